@@ -1,0 +1,42 @@
+"""Frequent itemsets across sites (Meta ARM) and summaries of one-to-many tables (DARA)."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tallyfold.common.errors import InputError as InputError
+    from tallyfold.common.errors import LimitError as LimitError
+    from tallyfold.itemsets.api import mine as mine
+    from tallyfold.itemsets.api import mine_sites as mine_sites
+    from tallyfold.itemsets.results import Itemsets as Itemsets
+    from tallyfold.itemsets.rules import Rules as Rules
+    from tallyfold.relational.classifier import RelationalClassifier as RelationalClassifier
+    from tallyfold.relational.dara import DARA as DARA
+    from tallyfold.relational.features import RelationalFeatures as RelationalFeatures
+    from tallyfold.relational.j48 import J48Classifier as J48Classifier
+
+# Loaded on first use: numba and scikit-learn take a second or more to import.
+_HOMES = {
+    "InputError": "common.errors",
+    "LimitError": "common.errors",
+    "mine": "itemsets.api",
+    "mine_sites": "itemsets.api",
+    "Itemsets": "itemsets.results",
+    "Rules": "itemsets.rules",
+    "DARA": "relational.dara",
+    "RelationalFeatures": "relational.features",
+    "RelationalClassifier": "relational.classifier",
+    "J48Classifier": "relational.j48",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tallyfold' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"tallyfold.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Thin commands. Heavy imports stay inside functions, so that --help is instant."""

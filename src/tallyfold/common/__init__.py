@@ -1,0 +1,1 @@
+"""Plumbing that both libraries share: errors, compilation, threads and files."""

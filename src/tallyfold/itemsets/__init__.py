@@ -1,0 +1,1 @@
+"""Frequent itemsets, at one site or merged across several (Meta ARM)."""

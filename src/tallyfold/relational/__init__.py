@@ -1,0 +1,1 @@
+"""Summaries of one-to-many tables (DARA), and the classifiers that use them."""

@@ -1,0 +1,1 @@
+"""The reproduction: data sets, experiments, tests, tables, figures and the report."""
