@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from tallyfold.itemsets.rules import Rules as Rules
     from tallyfold.relational.classifier import RelationalClassifier as RelationalClassifier
     from tallyfold.relational.dara import DARA as DARA
+    from tallyfold.relational.database import Database as Database
     from tallyfold.relational.features import RelationalFeatures as RelationalFeatures
     from tallyfold.relational.j48 import J48Classifier as J48Classifier
+    from tallyfold.relational.tables import Lookup as Lookup
+    from tallyfold.relational.tables import Table as Table
 
 # Loaded on first use: numba and scikit-learn take a second or more to import.
 _HOMES = {
@@ -27,6 +30,9 @@ _HOMES = {
     "RelationalFeatures": "relational.features",
     "RelationalClassifier": "relational.classifier",
     "J48Classifier": "relational.j48",
+    "Table": "relational.tables",
+    "Lookup": "relational.tables",
+    "Database": "relational.database",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,197 @@
+"""DARA: summarise each record's child rows as the cluster that its bag of terms falls in."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from tallyfold.relational import options
+from tallyfold.relational.estimator import RelationalEstimator, like
+from tallyfold.relational.genetic import genetic_search
+from tallyfold.relational.kmeans import kmeans
+from tallyfold.relational.records import Records
+from tallyfold.relational.reduction import reduce_records
+from tallyfold.relational.space import Space
+
+VARIANTS = ("k", "ga", "ssga")
+_KEPT_TERMS = 20
+
+
+def with_cluster(own: pd.DataFrame, labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
+    """The target table's own columns, and the cluster as a nominal attribute."""
+    name = "cluster"
+    while name in own.columns:
+        name += "_"
+    return own.assign(**{name: pd.Categorical.from_codes(labels, range(n_clusters))})
+
+
+class DARA(TransformerMixin, RelationalEstimator):
+    """Dynamic Aggregation of Relational Attributes (Alfred and Kazakov, ADBIS 2007).
+
+    `transform` returns X's own columns, without key and cut-off, and a categorical `cluster`.
+
+    Parameters
+    ----------
+    children : dict of data frames or `Table`s, or a `Database`
+    key : the column of X that the child tables point to
+    cutoff : a column of X with each record's cut-off time; later child rows are not seen
+    variant : "k" (k-means), "ga" (genetic search) or "ssga" (the same, guided by y)
+    p : how many attributes a term joins, or "all"
+    bins, binning : how many bins a numeric column gets, by "quantile" or "uniform"
+    n_clusters : K for the variant "k"
+    max_clusters : the most clusters that a search may find: "sqrt" of the records, a number or None
+    fitness, weights : "linear" is 1 / (w0 DBI + w1 GI), and "reciprocal" is w0 / DBI + w1 / GI
+    scale : records are linked up to this multiple of the mean nearest-neighbour distance
+    population, generations, crossover, mutation : of the genetic search
+    sample_size : with more records, a sample of this size is clustered and the rest are assigned
+    random_state : seed
+
+    Attributes
+    ----------
+    labels_ : each training record's cluster
+    n_clusters_ : how many clusters were found
+    history_ : the best fitness so far in each generation
+    ignored_ : why each unused child column was left out: "id", "constant" or "empty"
+    """
+
+    def __init__(
+        self,
+        children: Any = None,
+        key: str | None = None,
+        *,
+        cutoff: str | None = None,
+        variant: str = "ssga",
+        p: int | str = 1,
+        bins: int = 10,
+        binning: str = "quantile",
+        n_clusters: int = 8,
+        max_clusters: int | str | None = "sqrt",
+        fitness: str = "linear",
+        weights: Sequence[float] = (1.0, 1.0),
+        scale: float = 1.0,
+        population: int = 50,
+        generations: int = 100,
+        crossover: float = 0.25,
+        mutation: float = 0.01,
+        sample_size: int = 1000,
+        random_state: Any = None,
+    ) -> None:
+        self.children = children
+        self.key = key
+        self.cutoff = cutoff
+        self.variant = variant
+        self.p = p
+        self.bins = bins
+        self.binning = binning
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.fitness = fitness
+        self.weights = weights
+        self.scale = scale
+        self.population = population
+        self.generations = generations
+        self.crossover = crossover
+        self.mutation = mutation
+        self.sample_size = sample_size
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+        return like(X, with_cluster(self._fit(X, y).own, self.labels_, self.n_clusters_))
+
+    def transform(self, X: Any, children: Any = None) -> pd.DataFrame:
+        """`children` holds the rows of these records, if the tables given at fit do not."""
+        records = self._records(X, children)
+        labels = self.space_.map(self.clustering_.assign, self.space_.transform(records))
+        return like(X, with_cluster(records.own, labels, self.n_clusters_))
+
+    def describe(self, terms: int = 5) -> pd.DataFrame:
+        """For each cluster its size, its class shares and its most distinctive terms.
+
+        A term is distinctive by how far its mean tf-idf weight is above that outside the cluster.
+        """
+        check_is_fitted(self)
+        terms = options.whole("terms", terms, 0, _KEPT_TERMS)
+        names = [[self.space_.terms.name(term) for term in best[:terms]] for best in self._best]
+        return self._summary.assign(terms=names)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        self._check_input_features(input_features)
+        return self._names.copy()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.variant == "ssga"
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _fit(self, X: Any, y: Any) -> Records:
+        options.one_of("variant", self.variant, VARIANTS)
+        records = self._training_records(X)
+        names, classes = np.empty(0), None
+        # Without supervision y only adds class shares to the description, and may be a quantity.
+        if self.variant == "ssga" or (y is not None and np.asarray(y).dtype.kind != "f"):
+            names, classes = self._classes(X, y, len(records))
+        seed = self._seed()
+        space = Space(records, self.p, self.bins, self.binning, self.sample_size, seed)
+        if self.variant == "k":
+            clustering = kmeans(space.similarity, self.n_clusters, seed)
+        else:
+            clustering = genetic_search(
+                reduce_records(space.similarity, self.scale),
+                classes[space.sample] if classes is not None and self.variant == "ssga" else None,
+                max_clusters=self.max_clusters,
+                fitness=self.fitness,
+                weights=self.weights,
+                population=self.population,
+                generations=self.generations,
+                crossover=self.crossover,
+                mutation=self.mutation,
+                seed=seed,
+            )
+        self.labels_ = space.map(clustering.assign, space.vectors)
+        self.n_clusters_, self.history_ = clustering.n_clusters, clustering.history
+        self.ignored_ = space.terms.encoding.ignored
+        self._summary = _class_mix(self.labels_, self.n_clusters_, classes, names)
+        self._best = _distinctive_terms(space.vectors, self.labels_, self.n_clusters_)
+        self._names = with_cluster(records.own[:0], self.labels_[:0], 1).columns.to_numpy(object)
+        space.forget_training()
+        self.space_, self.clustering_ = space, clustering
+        return records
+
+
+def _class_mix(
+    labels: np.ndarray, n_clusters: int, classes: np.ndarray | None, names: np.ndarray
+) -> pd.DataFrame:
+    sizes = np.bincount(labels, minlength=n_clusters)
+    columns = {"size": sizes}
+    for code, name in enumerate(names):
+        members = np.bincount(labels[classes == code], minlength=n_clusters)
+        columns[f"share of {name}"] = members / np.maximum(sizes, 1)
+    return pd.DataFrame(columns).rename_axis("cluster")
+
+
+def _distinctive_terms(
+    vectors: sparse.csr_array, labels: np.ndarray, n_clusters: int
+) -> list[list[int]]:
+    records = len(labels)
+    members = sparse.csr_array(
+        (np.ones(records), (labels, np.arange(records))), shape=(n_clusters, records)
+    )
+    sums, totals = members @ vectors, vectors.sum(axis=0)
+    best = []
+    for cluster, size in enumerate(np.bincount(labels, minlength=n_clusters)):
+        span = slice(sums.indptr[cluster], sums.indptr[cluster + 1])
+        terms, inside = sums.indices[span], sums.data[span]
+        lead = inside / max(size, 1) - (totals[terms] - inside) / max(records - size, 1)
+        order = np.lexsort((terms, -lead))[:_KEPT_TERMS]
+        best.append(terms[order[lead[order] > 0]].tolist())
+    return best

@@ -1,0 +1,142 @@
+"""How good a clustering is: dispersion (Davies-Bouldin index) and impurity (Gini index)."""
+
+import numpy as np
+
+from tallyfold.common.errors import InputError
+from tallyfold.common.jit import kernel
+from tallyfold.relational.centres import square
+from tallyfold.relational.reduction import Components
+
+_TINY = 1e-12
+
+
+class Judge:
+    """Measures the clusterings that chromosomes stand for.
+
+    A 1 makes its component the seed of a cluster, and each other component joins its nearest seed.
+    """
+
+    def __init__(self, components: Components, classes: np.ndarray | None = None) -> None:
+        self.components = components
+        codes = np.zeros(len(components.labels), np.int64) if classes is None else classes
+        if np.shape(codes) != components.labels.shape:
+            raise InputError(f"Expected a class for each of {len(components.labels)} records.")
+        self._classes = np.unique(codes, return_inverse=True)[1].astype(np.int64)
+        self._cosines = components.to_components / np.outer(components.lengths, components.lengths)
+        np.fill_diagonal(self._cosines, 2)  # A seed stays in its own cluster, even on a tie.
+
+    def clusters(self, chromosome: np.ndarray) -> np.ndarray:
+        """For each component, which of the seeds it joins."""
+        return self._cosines[np.flatnonzero(chromosome)].argmax(axis=0)
+
+    def measure(self, chromosomes: np.ndarray) -> np.ndarray:
+        """[chromosomes, 2]: DBI and GI."""
+        parts = self.components
+        if chromosomes.shape[1:] != (len(parts),) or not chromosomes.any(axis=1).all():
+            raise InputError(f"A chromosome needs {len(parts)} bits, and at least one 1.")
+        measures = np.empty((len(chromosomes), 2))
+        _measure(
+            np.ascontiguousarray(chromosomes, np.uint8),
+            self._cosines,
+            parts.to_records,
+            parts.labels,
+            self._classes,
+            measures,
+        )
+        return measures
+
+
+def davies_bouldin(similarity: np.ndarray, labels: np.ndarray) -> float:
+    """The mean over clusters of the worst (S_k + S_l) / d(c_k, c_l), on the unit vectors."""
+    clusters = Components.of(square(similarity), np.unique(labels, return_inverse=True)[1])
+    return float(Judge(clusters).measure(np.ones((1, len(clusters))))[0, 0])
+
+
+def gini(labels: np.ndarray, classes: np.ndarray) -> float:
+    """The size-weighted mean over clusters of 1 - the sum of squared class shares."""
+    if np.ndim(labels) != 1 or np.shape(labels) != np.shape(classes) or not len(labels):
+        raise InputError("Expected one cluster and one class for each record.")
+    clusters, codes = (np.unique(values, return_inverse=True)[1] for values in (labels, classes))
+    return _gini(clusters, codes, int(clusters.max()) + 1, int(codes.max()) + 1)
+
+
+@kernel
+def _measure(
+    chromosomes: np.ndarray,
+    cosines: np.ndarray,
+    to_records: np.ndarray,
+    components: np.ndarray,
+    classes: np.ndarray,
+    measures: np.ndarray,
+) -> None:
+    m, n = to_records.shape
+    n_classes = 1
+    for code in classes:
+        n_classes = max(n_classes, code + 1)
+    joins, best, labels = np.empty(m, np.int64), np.empty(m), np.empty(n, np.int64)
+    for index in range(len(chromosomes)):
+        k = 0
+        best[:] = -np.inf
+        joins[:] = 0
+        for seed in range(m):
+            if chromosomes[index, seed]:
+                row = cosines[seed]
+                for other in range(m):
+                    nearer = row[other] > best[other]
+                    joins[other] = k if nearer else joins[other]
+                    best[other] = row[other] if nearer else best[other]
+                k += 1
+        dots = np.zeros((k, n))
+        for component in range(m):
+            into, row = dots[joins[component]], to_records[component]
+            for record in range(n):
+                into[record] += row[record]
+        for record in range(n):
+            labels[record] = joins[components[record]]
+        measures[index, 0] = _davies_bouldin(dots, labels)
+        measures[index, 1] = _gini(labels, classes, k, n_classes)
+
+
+@kernel
+def _davies_bouldin(dots: np.ndarray, labels: np.ndarray) -> float:
+    """dots[k, i] is the dot product of record i with the sum of cluster k's records."""
+    k, n = dots.shape
+    sizes, spread, centres = np.zeros(k), np.zeros(k), np.zeros((k, k))
+    for record in range(n):
+        own = labels[record]
+        sizes[own] += 1
+        for other in range(own + 1):
+            centres[own, other] += dots[other, record]
+    for own in range(k):
+        for other in range(own + 1):
+            centres[own, other] /= sizes[own] * sizes[other]
+    for record in range(n):
+        own = labels[record]
+        squared = 1 - 2 * dots[own, record] / sizes[own] + centres[own, own]
+        if squared > _TINY:
+            spread[own] += np.sqrt(squared) / sizes[own]
+    worst = np.zeros(k)
+    for own in range(k):
+        for other in range(own):
+            squared = centres[own, own] + centres[other, other] - 2 * centres[own, other]
+            ratio = (spread[own] + spread[other]) / np.sqrt(max(squared, _TINY))
+            worst[own], worst[other] = max(worst[own], ratio), max(worst[other], ratio)
+    total = 0.0
+    for own in range(k):
+        total += worst[own]
+    return total / k
+
+
+@kernel
+def _gini(labels: np.ndarray, classes: np.ndarray, k: int, n_classes: int) -> float:
+    counts = np.zeros((k, n_classes))
+    for record in range(len(labels)):
+        counts[labels[record], classes[record]] += 1
+    impurity = 0.0
+    for cluster in range(k):
+        size = squares = 0.0
+        for code in range(n_classes):
+            size += counts[cluster, code]
+            squares += counts[cluster, code] ** 2
+        impurity += size - squares / size
+    return impurity / len(labels)
