@@ -1,0 +1,199 @@
+import _thread
+import doctest
+import json
+import pickle
+import threading
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from relational.weka.seeded import seeded_table
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from tallyfold import InputError, J48Classifier, LimitError
+from tallyfold.relational import j48, j48_kernels, j48_tree
+from tallyfold.relational.j48_tree import Cases, cross_predict, fit, leave_one_out
+
+LABELS = ["low"] * 6 + ["high"] * 6
+
+
+@pytest.fixture
+def loans():
+    """Flats always repay, and tents never; houses do when their income is above 30."""
+    homes = ["flat"] * 6 + ["house"] * 7 + ["tent"] * 6
+    income = [15, 25, 35, 45, 12, 28, 10, 20, 30, 40, 50, 60, 70, 18, 33, 55, 65, 75, 44]
+    repaid = ["yes"] * 6 + ["no"] * 3 + ["yes"] * 4 + ["no"] * 6
+    return pd.DataFrame({"home": homes, "income": income}), repaid
+
+
+def test_agrees_with_weka_on_seeded_tables():
+    lines = (Path(__file__).parent / "weka" / "seeded.jsonl").read_text().splitlines()
+    assert len(lines) >= 100
+    for weka in map(json.loads, lines):
+        cases, settings, test = seeded_table(weka["seed"])
+        tree = fit(cases, ~cases.mask(test), settings)
+        rows = cases.columns.T[test]
+        assert "".join(map(str, tree.predict(rows))) == weka["classes"], weka["seed"]
+        assert tree.leaves == weka["leaves"], weka["seed"]
+        assert tree.predict_proba(rows)[:10, 0] == pytest.approx(
+            weka["first_class_probability"], abs=1e-5
+        )
+
+
+@parametrize_with_checks([J48Classifier()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("module", [j48, j48_tree])
+def test_examples_in_docstrings(module):
+    failed, tried = doctest.testmod(module)
+    assert tried and not failed
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_leave_one_out_equals_fitting_without_each_row(seed):
+    cases, settings, _ = seeded_table(seed)
+    values, labels = cases.columns.T[:60], cases.labels[:60]
+    expected = [
+        fit(
+            Cases(np.delete(values, i, 0), np.delete(labels, i), cases.arity, cases.classes),
+            settings=settings,
+        ).predict(values[[i]])[0]
+        for i in range(len(labels))
+    ]
+    small = Cases(values, labels, cases.arity, cases.classes)
+    assert leave_one_out(small, settings).tolist() == expected
+    singly = cross_predict(small, np.arange(len(labels))[:, None], settings)
+    assert np.concatenate(singly).tolist() == expected
+
+
+def test_tree_is_printed_in_the_users_names(loans):
+    model = J48Classifier().fit(*loans)
+    assert model.export_text().splitlines() == [
+        "home = flat: yes (6)",
+        "home = house",
+        "|   income <= 35: no (3)",
+        "|   income > 35: yes (4)",
+        "home = tent: no (6)",
+    ]
+    assert model.n_leaves_ == 4
+
+
+def test_missing_value_goes_down_every_branch_and_unseen_one_stops(loans):
+    model = J48Classifier().fit(*loans)
+    new = pd.DataFrame({"home": [None, "boat", "house"], "income": [10, 10, np.nan]})
+    assert model.predict_proba(new)[:, 1] == pytest.approx([6 / 19, 10 / 19, 4 / 7])
+
+
+def test_categories_are_matched_by_value_not_by_code(loans):
+    table, repaid = loans
+    model = J48Classifier().fit(table.astype({"home": "category"}), repaid)
+    reordered = table.astype({"home": pd.CategoricalDtype(["tent", "boat", "house", "flat"])})
+    assert model.predict(reordered).tolist() == model.predict(table).tolist() == repaid
+
+
+@pytest.mark.parametrize(
+    ("column", "first_line"),
+    [
+        ([False] * 6 + [True] * 6, "c = False: low (6)"),
+        (pd.array([False] * 6 + [True] * 5 + [None]), "c = False: low (6.55/0.55)"),
+        (pd.array([*range(11), None], dtype="Int64"), "c <= 5: low (6.55/0.55)"),
+        (pd.Categorical([7] * 6 + [9] * 6), "c = 7: low (6)"),
+        (pd.date_range("2020-01-01", periods=12), "c <= 2020-01-06: low (6)"),
+        (pd.date_range("2020-01-01", periods=12).date, "c <= 2020-01-06: low (6)"),
+        (pd.to_timedelta(range(12), unit="h"), "c <= 0 days 05:00:00: low (6)"),
+        (np.arange(12) * 1e-9, "c <= 5e-09: low (6)"),
+        (np.arange(12) * 1e300, "c <= 5e+300: low (6)"),
+        ([1] * 6 + ["a"] * 6, "c = 1: low (6)"),
+    ],
+)
+def test_kinds_of_column(column, first_line):
+    table = pd.DataFrame({"c": column, "empty": np.nan, "constant": 1})
+    model = J48Classifier().fit(table, LABELS)
+    assert model.export_text().splitlines()[0] == first_line
+    assert model.predict(table)[:11].tolist() == LABELS[:11]
+
+
+def test_other_kinds_of_table(loans):
+    table, repaid = loans
+    polars = pytest.importorskip("polars")
+    for other in (table.to_numpy().tolist(), table.to_numpy(), polars.from_pandas(table)):
+        assert J48Classifier().fit(other, repaid).predict(other).tolist() == repaid
+
+
+def test_numbers_can_be_declared_nominal():
+    table = pd.DataFrame({"code": [1, 2, 3] * 4})
+    for nominal in (["code"], [0]):
+        model = J48Classifier(nominal=nominal).fit(table, list("aba") * 4)
+        assert model.export_text() == "code = 1: a (4)\ncode = 2: b (4)\ncode = 3: a (4)"
+
+
+def test_pickled_model_predicts_the_same_and_search_works(loans):
+    search = GridSearchCV(J48Classifier(), {"min_cases": [2, 10]}, cv=3).fit(*loans)
+    assert search.best_params_ == {"min_cases": 2}
+    assert pickle.loads(pickle.dumps(search)).predict(loans[0]).tolist() == loans[1]
+
+
+def test_large_table_with_an_id_column():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(50_000, 3)), columns=["a", "b", "c"])
+    table["id"] = table.index.astype(str)
+    truth = (table.a > 0.5) | (table.b > 0)
+    model = J48Classifier().fit(table, truth ^ (random.random(len(table)) < 0.1))
+    assert model.score(table, truth) > 0.995
+    assert model.n_leaves_ < 100
+
+
+def test_ctrl_c_stops_the_growing_of_a_large_tree(monkeypatch):
+    random = np.random.default_rng(0)
+    # Alternating labels along a line peel off a few rows at a time: a very long job.
+    cases = Cases(np.arange(200_000.0)[:, None], np.arange(200_000) // 30 % 2)
+    fit(Cases(random.random((20, 1)), np.arange(20) % 2))
+    grow, sizes = j48_kernels.grow, []
+
+    def interrupted(*arguments):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        nodes = grow(*arguments)
+        sizes.append(len(nodes))
+        return nodes
+
+    monkeypatch.setattr(j48_kernels, "grow", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit(cases)
+    assert sizes[0] < 200_000 / 30
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X, y: J48Classifier(confidence=0.9).fit(X, y), "confidence"),
+        (lambda X, y: J48Classifier(min_cases=0).fit(X, y), "min_cases"),
+        (lambda X, y: J48Classifier(nominal=["age"]).fit(X, y), "'age'"),
+        (lambda X, y: J48Classifier().fit(X.assign(income=np.inf), y), "'income' holds infinity"),
+        (lambda X, y: J48Classifier().fit(X, [None, *y[1:]]), "no label"),
+        (lambda X, y: J48Classifier().fit(X, pd.Series(y)[::-1]), "another order"),
+        (lambda X, y: J48Classifier().fit(X, y).predict(X.assign(income="x")), "held numbers"),
+        (lambda X, y: Cases([[2]], [0], [2]), "below its arity"),
+        (lambda X, y: Cases([[0.5]], [0], [2]), "whole numbers"),
+        (lambda X, y: Cases([[0]], [-1]), "Labels must lie"),
+        (lambda X, y: Cases([[0]], [0, 1]), "label for each"),
+        (lambda X, y: fit(Cases([[0]], [0])).predict([[0, 1]]), "1 columns"),
+        (lambda X, y: leave_one_out(Cases([[0]], [0])), "one training row"),
+    ],
+)
+def test_bad_input_is_refused_by_name(loans, call, message):
+    with pytest.raises(InputError, match=message):
+        call(*loans)
+
+
+def test_tree_past_the_limit_is_refused():
+    with pytest.raises(LimitError, match="very many values"):
+        fit(Cases([[0], [0], [1], [1]], [0, 0, 1, 1], [30_000_000]))
+
+
+def test_tree_that_grows_past_the_limit_is_refused():
+    with pytest.raises(LimitError, match="very many values"):
+        fit(Cases([[0], [0], [1], [1]], [0, 0, 1, 1], [j48_kernels.MAX_TREE_CELLS // 7]))
