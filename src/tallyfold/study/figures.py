@@ -1,0 +1,104 @@
+"""The one look of every figure, and saving figures with their captions."""
+
+import json
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from tallyfold.common.writing import atomic, write_text
+
+COLUMN, PAGE = 3.4, 7.0  # Widths in inches: one column of a paper, and both.
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
+BLUE, VERMILION, PURPLE, GREY = "#0072B2", "#D55E00", "#CC79A7", "#808080"
+_STYLES = {
+    "benchmark": (BLACK, "s"),
+    "brute-force": (VERMILION, "v"),
+    "apriori": (BLUE, "o"),
+    "apriori-literal": (SKY, "x"),
+    "hybrid-1": (ORANGE, "^"),
+    "hybrid-2": (PURPLE, "D"),
+    "bounded": (GREEN, "*"),
+    "k": (ORANGE, "o"),
+    "ga": (BLUE, "s"),
+    "ssga": (VERMILION, "^"),
+    "majority": (GREY, "_"),
+    "aggregates": (PURPLE, "D"),
+    "terms": (SKY, "v"),
+    "target": (BLACK, "x"),
+    "classifier": (GREEN, "P"),
+}
+_SPARE = [(colour, marker) for marker in "<>phX" for colour in ("#882255", "#999933", "#332288")]
+
+_LOOK: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7.5,
+    "legend.frameon": False,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # A $ in a user's name stays a $.
+}
+
+
+@dataclass(frozen=True)
+class Plate:
+    """A figure with its file name and a caption that says how to read it."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+    headline: bool = False  # Shown open in the report, and published.
+
+
+def style(method: str) -> dict[str, Any]:
+    """The colour and marker of `method`, as keywords for `plot` and `errorbar`."""
+    colour, marker = _STYLES.get(method) or _SPARE[zlib.crc32(method.encode()) % len(_SPARE)]
+    return {"color": colour, "marker": marker}
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Call it while `save_figures` draws on an iterator, which is when the look applies."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Label a log axis 0.5, 1, 2, 5 and so on. Call it once the data is drawn."""
+    low, high = sorted(axis.get_view_interval())
+    steps = (1.0,) if high > 200 * low else (1.0, 2.0, 5.0) if high > 4 * low else range(1, 10)
+    axis.set_major_locator(LogLocator(subs=tuple(steps)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def save_figures(folder: Path, plates: Iterable[Plate]) -> None:
+    """Save each as PDF and PNG, with an index. `plates` is a generator, so the look applies."""
+    index = []
+    with mpl.rc_context(_LOOK):
+        for plate in plates:
+            with atomic(folder / f"{plate.name}.png") as draft:
+                plate.figure.savefig(draft, format="png", dpi=200)
+            plate.figure.set_layout_engine("none")  # Laid out once, which is most of the work.
+            with atomic(folder / f"{plate.name}.pdf") as draft:
+                plate.figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
+            described = {name: value for name, value in vars(plate).items() if name != "figure"}
+            index.append(described | {"inches": plate.figure.get_figwidth()})
+    write_text(folder / "figures.json", json.dumps(index, indent=1))

@@ -1,0 +1,1 @@
+"""The meta-ARM study: grids, timed runs, claims, tables and figures."""

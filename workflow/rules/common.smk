@@ -1,0 +1,72 @@
+"""The config, and how every rule calls its stage in the tallyfold package."""
+
+import json
+import sys
+from functools import cache
+from pathlib import Path
+
+from tallyfold.common.errors import InputError
+from tallyfold.study.code import source_files
+from tallyfold.study.config import read_yaml, settle
+
+try:
+    SETTLED = settle(
+        workflow.source_path("../../config/config.yaml"),
+        workflow.source_path("../schemas/config.schema.yaml"),
+        config,
+    )
+    SOURCES = read_yaml(SETTLED["sources"] or workflow.source_path("../../config/sources.yaml"))
+except (InputError, OSError) as error:
+    sys.exit(f"Error: {error}")
+config.update(SETTLED)
+
+PYTHON = sys.executable
+ENVIRONMENT = "../envs/tallyfold.yaml"
+
+
+def code(stage):
+    """The source files of a stage. As inputs, they rerun it after an edit."""
+    return [str(path) for path in source_files(f"tallyfold.study.{stage}")]
+
+
+def settings(values):
+    """A stage's settings, or a function of the wildcards that gives them. A change reruns it."""
+    return lambda wildcards: json.dumps(values(wildcards) if callable(values) else values)
+
+
+def files(wildcards, input, output):
+    def named(paths):
+        return {name: [p] if isinstance(p, str) else list(p) for name, p in paths.items()}
+
+    return json.dumps([named(input), named(output)])
+
+
+def job(stage):
+    """The command that calls `main(job)` in the module tallyfold.study.<stage>."""
+    arguments = "{params.files:q} {params.settings:q} {threads}"
+    return f"{{PYTHON:q}} -m tallyfold.study {stage} {arguments} 2>&1 | tee {{log:q}}"
+
+
+def prepared(source):
+    return f"data/prepared/{source}"
+
+
+def runs(name):
+    return multiext(f"results/runs/{name}", ".parquet", ".csv")
+
+
+@cache
+def download_needs(source):
+    """What decides a download. Where the files come from does not, so that reruns nothing."""
+    from tallyfold.study.data.download import obstacle
+
+    wanted, raw = SOURCES[source]["files"], "data/raw"
+    missing = obstacle(wanted, Path(raw), config["mirror"], config["offline"])
+    fatal = bool(missing) and config["require_downloads"]
+    return {"files": wanted, "raw": raw, "obstacle": missing, "fatal": fatal}
+
+
+def download_settings(wildcards, output):
+    """Snakemake does not track a parameter that takes `output`."""
+    where = {key: config[key] for key in ("mirror", "offline")}
+    return json.dumps(download_needs(wildcards.source) | where)
