@@ -1,16 +1,22 @@
 """Running kernels on several threads, in a way that Ctrl-C can stop."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
+
+import numpy as np
 
 from tallyfold.common.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_worker = threading.local()
+_NEVER = np.zeros(1, np.int64)
 
 
 def thread_count(threads: int | None) -> int:
@@ -29,11 +35,34 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="tallyfold")
 
 
-def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> list[Result]:
-    """`work` on each task, in order. A task must not itself map on several threads.
+def stop_flag() -> np.ndarray:
+    """One cell that turns non-zero once nobody waits for this thread's task any more."""
+    return getattr(_worker, "stop", _NEVER)
 
-    Ctrl-C cancels the tasks not yet begun, so keep each to about a second or give it a stop flag.
+
+def check_stop() -> None:
+    """Call after a kernel that polls the flag, as a stopped kernel's result is incomplete."""
+    if stop_flag()[0]:
+        raise CancelledError
+
+
+def thread_map(
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int, *, long: bool = False
+) -> list[Result]:
+    """`work` on each task, in order. A map inside a task stays on that task's thread.
+
+    Ctrl-C cancels the tasks not yet begun. A task that may take over a second is `long`: it keeps
+    off the main thread, which alone hears the signal, and its kernel polls `stop_flag()`.
     """
-    if threads == 1:
+    if hasattr(_worker, "stop") or (threads == 1 and not long):
         return [work(task) for task in tasks]
-    return list(_pool(threads, os.getpid()).map(work, tasks))
+    stop = np.zeros(1, np.int64)
+
+    def run(task: Task) -> Result:
+        _worker.stop = stop
+        return work(task)
+
+    try:
+        return list(_pool(threads, os.getpid()).map(run, tasks))
+    finally:
+        stop[0] = 1

@@ -1,0 +1,129 @@
+"""Whatever a user calls baskets, as `Transactions`."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tallyfold.common.errors import InputError
+from tallyfold.itemsets import frames
+from tallyfold.itemsets.query import Query
+from tallyfold.itemsets.transactions import RepeatedItemError, Transactions
+from tallyfold.itemsets.vocabulary import MIXED, look_up
+
+LAYOUTS = ("baskets", "table", "one-hot")
+_SEQUENCES = {list, tuple, set, type(None)}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file or a frame, where its shape does not say."""
+
+    id_column: str | None = None
+    item_column: str | None = None
+    layout: str | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.layout not in (None, *LAYOUTS):
+            raise InputError(f"The layout is one of {', '.join(LAYOUTS)}, not {self.layout!r}.")
+        if self.id_column is not None and self.item_column in (None, self.id_column):
+            raise InputError("An id column needs another column for the items (--item-column).")
+        if self.layout and self.item_column is not None:
+            raise InputError("Give either a layout or the columns of a long table, not both.")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Reading":
+        if unknown := options.keys() - cls.__dataclass_fields__.keys():
+            raise TypeError(f"There is no option {min(unknown)!r}.")
+        return cls(**options)
+
+    @property
+    def columns(self) -> list[str]:
+        return [str(name) for name in (self.id_column, self.item_column) if name is not None]
+
+
+def load(data: Any, **options: Any) -> Transactions:
+    """Read a path, a frame, a matrix or an iterable of baskets. `options` are `Reading`'s."""
+    return _load(data, Reading.of(options), 1)
+
+
+def load_for(query: Query, data: Any, how: Reading, threads: int) -> tuple[Transactions, int]:
+    """The part of the data that can matter to a query, and the number of baskets in all of it."""
+    baskets = _load(data, how, threads)
+    if not query.require and not query.exclude:
+        return baskets, len(baskets)
+    named = (look_up(items, baskets.vocabulary) for items in (query.require, query.exclude))
+    return baskets.narrowed(*named), len(baskets)
+
+
+def _load(data: Any, how: Reading, threads: int) -> Transactions:
+    if isinstance(data, Transactions):
+        return data
+    if isinstance(data, str | os.PathLike):
+        from tallyfold.itemsets.basket_files import read_file
+
+        return read_file(data, how, threads)
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        return _from_matrix(data)
+    if hasattr(data, "columns") or (isinstance(data, np.ndarray) and data.ndim == 2):
+        return frames.from_frame(data, how)
+    if hasattr(data, "to_arrow"):
+        data = data.to_arrow()
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return frames.from_list_column(data, "The column")
+    if not isinstance(data, Iterable) or isinstance(data, bytes | Mapping):
+        raise InputError(
+            f"Cannot mine a {type(data).__name__}. "
+            "Pass a path, a list of baskets, a data frame or a sparse matrix."
+        )
+    return _from_baskets(data if isinstance(data, list) else list(data))
+
+
+def _from_baskets(baskets: list[Any]) -> Transactions:
+    kinds = set(map(type, baskets)) - _SEQUENCES
+    for kind in kinds:
+        if issubclass(kind, str | bytes | Mapping) or not issubclass(kind, Iterable):
+            raise InputError(
+                f"A basket is a list of items, not a {kind.__name__}. "
+                "Split text into items first; for several files, use mine_sites."
+            )
+    if kinds:
+        baskets = [list(() if basket is None else basket) for basket in baskets]
+    if not any(baskets):
+        return Transactions(np.zeros(len(baskets) + 1), np.zeros(0), pa.array([], pa.string()))
+    try:
+        column = pa.array(baskets, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as fault:
+        # Integers padded with empty text are still integers.
+        unpadded = [[item for item in basket or () if item != ""] for basket in baskets]
+        if sum(map(len, unpadded)) == sum(len(basket or ()) for basket in baskets):
+            raise InputError(MIXED) from fault
+        return _from_baskets(unpadded)
+    return frames.from_list_column(column, "The list")
+
+
+def _from_matrix(matrix: Any) -> Transactions:
+    if matrix.ndim != 2:
+        raise InputError("A sparse matrix needs a row per basket and a column per item.")
+    matrix = matrix.tocsr()
+    offsets, items, cells = matrix.indptr, matrix.indices[: matrix.nnz], matrix.data[: matrix.nnz]
+    if not (cells.all() if cells.dtype == bool else cells.min(initial=1) > 0):
+        held = frames.occurrences(cells, "The matrix")
+        offsets, items = np.append(0, np.cumsum(held))[offsets], items[held]
+    if matrix.shape[1] > max(len(items), 1 << 20):  # Hashed columns: most are never used.
+        columns, items = np.unique(items, return_inverse=True)
+    else:
+        columns = np.arange(matrix.shape[1], dtype=np.int32)
+    try:
+        return Transactions(offsets, items, columns)
+    except RepeatedItemError:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        return _from_matrix(matrix)

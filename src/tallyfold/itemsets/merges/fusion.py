@@ -1,0 +1,71 @@
+"""Laying sites' itemsets over one another, a level at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tallyfold.common.errors import LimitError
+from tallyfold.itemsets.sites import LocalTree
+from tallyfold.itemsets.ttree import distinct, keys_of
+
+UNKNOWN = -1
+_COUNTS_PER_ITEMSET = 10
+
+Offer = tuple[np.ndarray, np.ndarray]  # One site's keys and counts.
+
+
+def union(offers: Sequence[Offer]) -> np.ndarray:
+    return distinct(np.concatenate([keys for keys, _ in offers]))
+
+
+def unknown_counts(itemsets: int, sites: int, limit: int) -> np.ndarray:
+    if itemsets > limit or itemsets * sites > _COUNTS_PER_ITEMSET * limit:
+        raise LimitError(
+            f"The merge would hold {itemsets:,} itemsets from {sites:,} sites, past the limit of "
+            f"{limit:,} itemsets and {_COUNTS_PER_ITEMSET * limit:,} counts. "
+            "Raise the threshold, set max_length, or raise max_itemsets."
+        )
+    return np.full((itemsets, sites), UNKNOWN, np.int32)
+
+
+def _find(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted key stands among the sorted keys, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    places = np.searchsorted(keys[:-1], wanted)
+    return np.where(keys[places] == wanted, places, -1)
+
+
+def tabulate(keys: np.ndarray, offers: Sequence[Offer], limit: int) -> np.ndarray:
+    """A row per key and a column per site, with UNKNOWN where the site offered nothing."""
+    by_site = unknown_counts(len(keys), len(offers), limit)
+    for site, (offered, counts) in enumerate(offers):
+        rows = _find(keys, offered)
+        by_site[rows[rows >= 0], site] = counts[rows >= 0]
+    return by_site
+
+
+class Descent:
+    """Goes down the sites' T-trees in step with a merged tree, along the branches that it keeps."""
+
+    def __init__(self, trees: Sequence[LocalTree]) -> None:
+        self._trees, self._level = trees, 0
+        self._merged = [np.zeros(1, np.int64) for _ in trees]  # Per local node of this level.
+        self._keys: list[np.ndarray] = []
+
+    def offers(self) -> list[Offer]:
+        """Each site's next level, keyed by merged parents. A dropped parent's key is negative."""
+        self._keys, offers = [], []
+        for (tree, counts, *_), merged in zip(self._trees, self._merged, strict=True):
+            nodes = tree.nodes(self._level + 1)
+            first = tree.starts[min(self._level, tree.depth)]
+            keys = keys_of(merged[tree.parent[nodes] - first], tree.item[nodes])
+            self._keys.append(keys)
+            offers.append((keys[keys >= 0], counts[nodes][keys >= 0]))
+        return offers
+
+    def keep(self, keys: np.ndarray, first: int) -> None:
+        """The merged tree has taken these keys, as its nodes from `first` on."""
+        places = (_find(keys, offered) for offered in self._keys)
+        self._merged = [np.where(rows < 0, -1, rows + first) for rows in places]
+        self._level += 1

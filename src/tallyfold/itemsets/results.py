@@ -1,0 +1,171 @@
+"""Frequent itemsets as users get them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from tallyfold.common.errors import InputError
+from tallyfold.itemsets.columns import to_arrow, to_lists
+from tallyfold.itemsets.counted import Counted
+from tallyfold.itemsets.query import as_items
+from tallyfold.itemsets.vocabulary import Item, labelled, look_up, positions, tuples
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from tallyfold.itemsets.rules import Rules
+
+SITE_PREFIX = "count at "
+
+
+@dataclass
+class Traffic:
+    """What passed between the coordinator and the sites. An item or a count is four bytes."""
+
+    rtd_entries: int = 0  # Itemsets on return-to-data lists, summed over sites.
+    rtd_lists: int = 0
+    rtd_bytes: int = 0
+    rtd_rounds: int = 0
+    counts_sent: int = 0  # The sites' own itemsets included.
+    bytes_sent: int = 0  # In both directions.
+    rounds: int = 0
+    passes: int = 0  # Over the data of the busiest site.
+
+
+class Itemsets:
+    """Itemsets with their counts. Items are in ascending order within each; see `sorted` for rows.
+
+    `rows` is the number of baskets, and `traffic` is all zero unless sites were merged.
+    """
+
+    def __init__(
+        self,
+        counted: Counted,
+        vocabulary: pa.Array,
+        rows: int,
+        traffic: Traffic | None = None,
+        sites: Sequence[str] = (),
+        whole: Counted | None = None,
+    ) -> None:
+        self.counted, self.vocabulary, self.rows = counted, vocabulary, rows
+        self.traffic, self.sites = traffic or Traffic(), list(sites)
+        self.whole = whole  # Before min_length and top_k, which drop subsets that rules need.
+
+    def __len__(self) -> int:
+        return len(self.counted.counts)
+
+    def __iter__(self) -> Iterator[tuple[tuple[Item, ...], int]]:
+        """(items, count) pairs, so that dict(found) maps each itemset to its count."""
+        items = tuples(self.counted.offsets, self.counted.items, self.vocabulary)
+        return zip(items, self.counted.counts.tolist(), strict=True)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Itemsets):
+            return NotImplemented
+        if (len(self), self.rows) != (len(other), other.rows):
+            return False
+        ours, theirs = self.sorted().counted, other.sorted().counted
+        renumbered = positions(other.vocabulary, self.vocabulary)[theirs.items]
+        return all(map(np.array_equal, ours[:3], (theirs.offsets, renumbered, theirs.counts)))
+
+    def __repr__(self) -> str:
+        merged = f" at {len(self.sites):,} sites" if self.sites else ""
+        return f"<{len(self):,} itemsets of {self.rows:,} baskets{merged}>"
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.counted.lengths
+
+    def sorted(self, first: int | None = None) -> Itemsets:
+        """By falling count, then length, then items. `first` keeps only that many."""
+        counted = self.counted
+        if first and first < len(self):
+            counted = counted.take(counted.counts >= np.partition(counted.counts, -first)[-first])
+        counted = counted.take(counted.order()[:first])
+        whole = self.whole or (self.counted if first else None)
+        return Itemsets(counted, self.vocabulary, self.rows, self.traffic, self.sites, whole)
+
+    def site_counts(self, items: Iterable[Item] | Item) -> dict[str, int]:
+        """Each site's count of one of these itemsets."""
+        by_site, wanted = self._by_site(), np.sort(look_up(as_items(items), self.vocabulary))
+        rows = np.flatnonzero(self.lengths == len(wanted))
+        for place, item in enumerate(wanted):
+            rows = rows[self.counted.items[self.counted.offsets[rows] + place] == item]
+        if not len(rows):
+            raise InputError(f"{items!r} is not among the itemsets found.")
+        return dict(zip(self.sites, by_site[rows[0]].tolist(), strict=True))
+
+    def to_arrow(self, by_site: bool = False) -> pa.Table:
+        """Columns items, count and support; with `by_site`, also a count per site."""
+        items = to_lists(self.counted.offsets, self._labels())
+        numbers = {name: to_arrow(column) for name, column in self._numbers(by_site).items()}
+        return pa.Table.from_arrays([items, *numbers.values()], ["items", *numbers])
+
+    def to_pandas(self, by_site: bool = False) -> pd.DataFrame:
+        """As `to_arrow`, with each itemset a tuple."""
+        import pandas as pd
+
+        items = tuples(self.counted.offsets, self.counted.items, self.vocabulary)
+        return pd.DataFrame({"items": items, **self._numbers(by_site)})
+
+    def to_mlxtend(self) -> pd.DataFrame:
+        """The frame that mlxtend's `association_rules` takes."""
+        frame = self.to_pandas()
+        return frame[["support"]].assign(itemsets=frame["items"].map(frozenset))
+
+    def rules(
+        self,
+        min_confidence: float = 0.5,
+        *,
+        min_lift: float | None = None,
+        consequent: Iterable[Item] | Item | None = None,
+        max_antecedent: int | None = None,
+        max_consequent: int | None = None,
+        max_rules: int | None = None,
+    ) -> Rules:
+        """The rules that split these itemsets. `consequent` fixes the right-hand side."""
+        from tallyfold.itemsets.rules import derive
+
+        sides = max_antecedent, max_consequent
+        return derive(self, min_confidence, min_lift, consequent, *sides, max_rules)
+
+    def save(self, path: str | os.PathLike[str], by_site: bool = False) -> None:
+        """Write CSV or Parquet, as the name says, most frequent first."""
+        from tallyfold.itemsets.storage import save
+
+        save(self.sorted().to_arrow(by_site), path, "itemsets", self.rows)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Itemsets:
+        from tallyfold.itemsets.storage import load_itemsets
+
+        return load_itemsets(path)
+
+    def plot(self, top: int = 20, ax: Axes | None = None) -> Axes:
+        """Bars for the most frequent itemsets."""
+        from tallyfold.itemsets.plots import plot_itemsets
+
+        return plot_itemsets(self, top, ax)
+
+    def _labels(self) -> pa.Array:
+        return labelled(self.counted.items, self.vocabulary)
+
+    def _numbers(self, by_site: bool) -> dict[str, Any]:
+        counts = self.counted.counts
+        columns = {"count": counts, "support": counts / max(self.rows, 1)}
+        if by_site:
+            for site, column in zip(self.sites, self._by_site().T, strict=True):
+                columns[SITE_PREFIX + site] = column.astype(np.int64)
+        return columns
+
+    def _by_site(self) -> np.ndarray:
+        if self.counted.by_site is None:
+            raise InputError("Counts per site come from merging several sites (mine_sites).")
+        return self.counted.by_site

@@ -1,0 +1,113 @@
+"""From a query to its itemsets, for any way of finding them at a threshold."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tallyfold.common.errors import LimitError
+from tallyfold.itemsets.columns import offsets_of
+from tallyfold.itemsets.counted import Counted
+from tallyfold.itemsets.lattice import of_kind
+from tallyfold.itemsets.query import UNLIMITED, Query
+from tallyfold.itemsets.transactions import sort_within
+
+# (min_count, kind, max_length, limit) -> the itemsets, without the required items.
+Finder = Callable[[int, str, int, int], Counted]
+
+
+def filtering(find_all: Callable[[int, int, int], Counted]) -> Finder:
+    """A finder from one that knows only all frequent itemsets."""
+
+    def find(min_count: int, kind: str, max_length: int, limit: int) -> Counted:
+        if kind == "all":
+            return find_all(min_count, max_length, limit)
+        # One level more shows whether the longest wanted itemsets are closed or maximal.
+        found = find_all(min_count, min(max_length + 1, UNLIMITED), limit)
+        return found.take(of_kind(found, kind) & (found.lengths <= max_length))
+
+    return find
+
+
+def select(
+    query: Query, find: Finder, rows: int, baskets: np.ndarray, required: np.ndarray
+) -> tuple[Counted, Counted | None]:
+    """The answer, and if it leaves out subsets that rules need, the itemsets that it came from.
+
+    `baskets` is each site's number of baskets that hold all the `required` items.
+    """
+
+    def at(min_count: int, max_length: int, limit: int) -> Counted:
+        if not len(required):
+            return find(min_count, query.kind, max_length, limit)
+        return _with_required(find, query.kind, min_count, max_length, limit, baskets, required)
+
+    floor = query.threshold(rows)
+    if query.top_k is None:
+        whole = at(floor, query.longest, query.max_itemsets)
+    else:
+        whole = _top(at, query, floor, int(baskets.sum()))
+    if query.top_k is None and query.min_length == 1:
+        return whole, None
+    wanted = np.flatnonzero(whole.lengths >= query.min_length)
+    if query.top_k is not None:
+        wanted = wanted[whole.take(wanted).order()[: query.top_k]]
+    return whole.take(wanted), whole
+
+
+def _with_required(
+    find: Finder,
+    kind: str,
+    min_count: int,
+    max_length: int,
+    limit: int,
+    baskets: np.ndarray,
+    required: np.ndarray,
+) -> Counted:
+    """Itemsets of the baskets that hold the required items, each with those items put back."""
+    total, room = int(baskets.sum()), max_length - len(required)
+    items = find(min_count, "all", 1, limit)
+    found = find(min_count, kind, room, limit) if room else items.take(np.zeros(0, int))
+    covered = {"all": False, "closed": total in items.counts, "maximal": len(items.counts) > 0}
+    if total >= min_count and not covered[kind]:  # The required items alone are an itemset too.
+        by_site = None if found.by_site is None else np.vstack([found.by_site, baskets])
+        offsets = np.append(found.offsets, found.offsets[-1])
+        found = Counted(offsets, found.items, np.append(found.counts, total), by_site)
+    offsets = offsets_of(found.lengths + len(required), np.int32)
+    places = np.repeat(found.offsets[:-1], len(required))
+    cells = np.insert(found.items, places, np.tile(required, len(found.counts)))
+    return found._replace(offsets=offsets, items=sort_within(offsets, cells))
+
+
+def _top(at: Callable[[int, int, int], Counted], query: Query, floor: int, baskets: int) -> Counted:
+    """Itemsets that include the k most frequent: lower the threshold until there are enough."""
+    wanted = query.top_k or 0
+
+    def enough(found: Counted) -> bool:
+        return np.count_nonzero(found.lengths >= query.min_length) >= wanted
+
+    # Too few itemsets reach `high`, and too many reach `low`.
+    low, high = floor - 1, max(baskets, floor) + 1
+    budget = min(query.max_itemsets, max(100_000, 20 * wanted))
+    above = None
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            found = at(middle, query.longest, budget)
+        except LimitError:
+            low = middle
+            continue
+        if enough(found) or middle == floor:
+            return found
+        high, above = middle, found
+    if query.kind == "all":
+        # A flood of itemsets ties at `low`. Shorter ones rank first, so the long can stay unseen.
+        seen = 0 if above is None else int(above.lengths.max(initial=0))
+        for length in range(max(seen, query.min_length), query.longest):
+            if enough(found := at(low, length, query.max_itemsets)):
+                return found
+            if found.lengths.max(initial=0) < length:
+                break
+    for min_count in range(low, floor, -1):
+        if enough(found := at(min_count, query.longest, query.max_itemsets)):
+            return found
+    return at(floor, query.longest, query.max_itemsets)
