@@ -52,12 +52,15 @@ def named_like_id(name: str) -> bool:
     return bool(_ID_NAME.search(name))
 
 
-def encode(series: pd.Series, name: str, nominal: bool = False) -> Column:
-    """Type a column by its dtype. Infinities count as missing, and a duration is in days."""
+def encode(series: pd.Series, name: str, measure: bool = False) -> Column:
+    """Type a column by its dtype. Infinities count as missing, and a duration is in days.
+
+    A product_id is a category even when it is written in digits, unless declared a `measure`.
+    """
     content = _content(series)
     if content == "complex":
         raise InputError(f"Complex data not supported: leave out column {name!r}.")
-    if not nominal:
+    if measure or not named_like_id(name):
         if content in _NUMBERS or content in ("boolean", "empty"):
             values = series.where(series.notna(), np.nan) if series.dtype == object else series
             numbers = values.to_numpy(np.float64, na_value=np.nan)

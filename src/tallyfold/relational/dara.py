@@ -172,7 +172,7 @@ def _class_mix(
     labels: np.ndarray, n_clusters: int, classes: np.ndarray | None, names: np.ndarray
 ) -> pd.DataFrame:
     sizes = np.bincount(labels, minlength=n_clusters)
-    columns = {"size": sizes}
+    columns: dict[str, np.ndarray] = {"size": sizes}
     for code, name in enumerate(names):
         members = np.bincount(labels[classes == code], minlength=n_clusters)
         columns[f"share of {name}"] = members / np.maximum(sizes, 1)

@@ -110,11 +110,11 @@ class Database:
         key = parent_key if table.key is None else str(table.key)
         frame = flatten(table, where, key)
         numeric = listed(table.numeric)
-        require(frame, [key, *numeric, *filter(None, (table.id, table.time))], where)
+        require(frame, [key, *numeric, *(one for one in (table.id, table.time) if one)], where)
         pointers, keys = typed.factorize_keys(frame[key], where)
         parent_rows = None if ids is None else typed.recode(pointers, typed.positions(keys, ids))
         columns = [
-            typed.encode(series, f"{name}.{column}", _is_code(series) and column not in numeric)
+            typed.encode(series, f"{name}.{column}", measure=column in numeric)
             for column, series in frame.items()
             if column not in (key, table.id, self.key)
         ]
@@ -170,11 +170,6 @@ class Database:
         if self._encoded and not any(table.times for table in self._encoded.values()):
             raise InputError("There is a cut-off, but no child table names its time column.")
         return cutoffs, clock
-
-
-def _is_code(series: pd.Series) -> bool:
-    """A product_id is a category even when it is written in digits."""
-    return typed.named_like_id(str(series.name))
 
 
 def _columns_at(

@@ -74,27 +74,49 @@ def _measure(
     for code in classes:
         n_classes = max(n_classes, code + 1)
     joins, best, labels = np.empty(m, np.int64), np.empty(m), np.empty(n, np.int64)
+    members, dots = np.empty(m + 1, np.int64), np.empty((m, n))
     for index in range(len(chromosomes)):
         k = 0
-        best[:] = -np.inf
-        joins[:] = 0
         for seed in range(m):
             if chromosomes[index, seed]:
-                row = cosines[seed]
                 for other in range(m):
-                    nearer = row[other] > best[other]
-                    joins[other] = k if nearer else joins[other]
-                    best[other] = row[other] if nearer else best[other]
+                    cosine, so_far, joined = cosines[seed, other], best[other], joins[other]
+                    nearer = (cosine > so_far) | (k == 0)
+                    joins[other] = k if nearer else joined
+                    best[other] = cosine if nearer else so_far
                 k += 1
-        dots = np.zeros((k, n))
-        for component in range(m):
-            into, row = dots[joins[component]], to_records[component]
-            for record in range(n):
-                into[record] += row[record]
+        _add_rows(to_records, joins, k, members, dots)
         for record in range(n):
             labels[record] = joins[components[record]]
-        measures[index, 0] = _davies_bouldin(dots, labels)
+        measures[index, 0] = _davies_bouldin(dots[:k], labels)
         measures[index, 1] = _gini(labels, classes, k, n_classes)
+
+
+@kernel
+def _add_rows(
+    rows: np.ndarray, groups: np.ndarray, k: int, members: np.ndarray, sums: np.ndarray
+) -> None:
+    """sums[g] = the sum of the rows of group g. Four rows at a time spares most of the stores."""
+    n = rows.shape[1]
+    for group in range(k):
+        size = 0
+        for row in range(len(groups)):
+            members[size] = row
+            size += groups[row] == group
+        a = members[0]
+        for column in range(n):
+            sums[group, column] = rows[a, column]
+        done = 1
+        while done + 4 <= size:
+            a, b, c, d = members[done], members[done + 1], members[done + 2], members[done + 3]
+            for column in range(n):
+                pairs = (rows[a, column] + rows[b, column]) + (rows[c, column] + rows[d, column])
+                sums[group, column] += pairs
+            done += 4
+        for place in range(done, size):
+            a = members[place]
+            for column in range(n):
+                sums[group, column] += rows[a, column]
 
 
 @kernel
@@ -103,18 +125,20 @@ def _davies_bouldin(dots: np.ndarray, labels: np.ndarray) -> float:
     k, n = dots.shape
     sizes, spread, centres = np.zeros(k), np.zeros(k), np.zeros((k, k))
     for record in range(n):
-        own = labels[record]
-        sizes[own] += 1
-        for other in range(own + 1):
-            centres[own, other] += dots[other, record]
+        cluster = np.uint64(labels[record])
+        sizes[cluster] += 1
+        for other in range(k):  # Half would do, but a loop of varying length is slower.
+            centres[cluster, other] += dots[other, record]
+    shares = np.empty(k)
     for own in range(k):
+        shares[own] = 1 / sizes[own]
         for other in range(own + 1):
-            centres[own, other] /= sizes[own] * sizes[other]
+            centres[own, other] *= shares[own] * shares[other]
     for record in range(n):
-        own = labels[record]
-        squared = 1 - 2 * dots[own, record] / sizes[own] + centres[own, own]
+        cluster = np.uint64(labels[record])
+        squared = 1 - 2 * dots[cluster, record] * shares[cluster] + centres[cluster, cluster]
         if squared > _TINY:
-            spread[own] += np.sqrt(squared) / sizes[own]
+            spread[cluster] += np.sqrt(squared) * shares[cluster]
     worst = np.zeros(k)
     for own in range(k):
         for other in range(own):

@@ -1,6 +1,7 @@
 """Target records with the child rows that belong to each."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -59,4 +60,4 @@ def spans(offsets: np.ndarray, rows: int) -> list[tuple[int, int]]:
     """Runs of records that hold about `rows` rows each, so that no kernel call is long."""
     cuts = np.searchsorted(offsets, np.arange(rows, offsets[-1], rows))
     edges = sorted({0, *cuts.tolist(), len(offsets) - 1})
-    return list(zip(edges, edges[1:], strict=False))
+    return list(pairwise(edges))

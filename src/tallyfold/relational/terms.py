@@ -127,16 +127,15 @@ def _count_terms(
     ends = np.zeros(len(offsets), np.int64)
     latest = np.full(len(terms), -1, np.int64)
     for start, stop in spans(offsets, max(_CELLS_PER_CALL // max(len(codes), 1), 1)):
-        known = _count(
-            codes, offsets, start, stop, groups, terms, known, learn, slots, latest, counts, found, ends
-        )  # fmt: skip
+        table, output = (terms, slots, latest), (counts, found, ends)
+        known = _count(codes, offsets, start, stop, groups, known, learn, *table, *output)
         if known > MAX_TERMS:
             break
     return (counts[: ends[-1]], found[: ends[-1]], ends), known
 
 
 @kernel
-def _mix(state: np.uint64, code: int) -> np.uint64:
+def _mix(state: np.uint64, code: int | np.int64) -> np.uint64:
     state = (state + np.uint64(code + 3)) * np.uint64(0x9E3779B97F4A7C15)
     return state ^ (state >> np.uint64(32))
 
@@ -162,9 +161,9 @@ def _count(
     start: int,
     stop: int,
     groups: int,
-    terms: np.ndarray,
     known: int,
     learn: bool,
+    terms: np.ndarray,
     slots: np.ndarray,
     latest: np.ndarray,
     counts: np.ndarray,

@@ -1,0 +1,268 @@
+"""`tallyfold features` and `tallyfold compare`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from tallyfold.cli import options as shared
+from tallyfold.cli.progress import progress_bar
+from tallyfold.common.errors import InputError
+
+if TYPE_CHECKING:
+    from tallyfold.relational.database import Database
+    from tallyfold.relational.loading import Related
+
+METHODS = ("all", "aggregates", "k-dara", "ga-dara")
+_PLAIN_OPTIONS = ("key", "label", "cutoff", "dates", "decimal", "delimiter", "encoding", "sheet")
+
+
+def _repeated(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=f"{text} Repeatable.")
+
+
+Names = list[str] | None
+Source = Annotated[
+    Path,
+    Argument(help="The target table's file, a SQLite database, or a YAML description of tables."),
+]
+Children = Annotated[
+    list[Path] | None,
+    Argument(metavar="[CHILD]...", help="Child tables, each named after its file."),
+]
+Target = Annotated[str | None, Option(metavar="TABLE", help="The target table of a database.")]
+Key = Annotated[str | None, Option(metavar="COLUMN", help="The target table's key.")]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="The class. It is never a feature.")]
+Cutoff = Annotated[
+    str | None, Option(metavar="COLUMN", help="Each record's cut-off time. Later rows are unseen.")
+]
+ChildKey = Annotated[Names, _repeated("TABLE.COLUMN", "A foreign key that is named otherwise.")]
+Time = Annotated[Names, _repeated("TABLE.COLUMN", "When a row arose, for --cutoff.")]
+Timeless = Annotated[Names, _repeated("TABLE", "Its rows hold at any time.")]
+Ignore = Annotated[Names, _repeated("[TABLE.]COLUMN", "Leave it out.")]
+Nominal = Annotated[Names, _repeated("[TABLE.]COLUMN", "Its values are categories.")]
+Dates = Annotated[str | None, Option(metavar="day-first|month-first", help="To read 01/02/2024.")]
+Decimal = Annotated[str | None, Option(metavar="point|comma", help="To read 1.234 or 1,234.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
+
+
+def features(
+    source: Source,
+    children: Children = None,
+    output: shared.Output = None,
+    target: Target = None,
+    key: Key = None,
+    label: Label = None,
+    method: Annotated[str, Option(metavar="|".join(METHODS), help="Which features.")] = "all",
+    cutoff: Cutoff = None,
+    child_key: ChildKey = None,
+    time: Time = None,
+    timeless: Timeless = None,
+    ignore: Ignore = None,
+    nominal: Nominal = None,
+    dates: Dates = None,
+    decimal: Decimal = None,
+    delimiter: shared.Delimiter = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    seed: Seed = 0,
+) -> None:
+    """Summarise related tables as one row of features per record.
+
+    Tables are CSV, Parquet or Excel files, or a SQLite database with declared foreign keys. The
+    output has the key, the features and the label. An undefined feature is an empty cell.
+
+    \b
+    Examples:
+      tallyfold features customers.csv orders.csv --key customer_id -o features.csv
+      tallyfold features shop.sqlite --target customers --method aggregates -o features.parquet
+      tallyfold features tables.yaml -o features.csv
+    """
+    given = dict(locals())
+    import pyarrow as pa
+
+    from tallyfold.common.writing import write_table
+    from tallyfold.relational.dara import DARA
+    from tallyfold.relational.features import AGGREGATES_ONLY, RelationalFeatures
+    from tallyfold.relational.options import one_of
+
+    one_of("--method", method, METHODS)
+    related, database = _open(given)
+    tables: dict[str, Any] = {"children": database, "cutoff": related.cutoff, "random_state": seed}
+    if method.endswith("-dara"):
+        model: Any = DARA(**tables, variant=method.removesuffix("-dara"))
+    else:
+        chosen = AGGREGATES_ONLY if method == "aggregates" else {}
+        model = RelationalFeatures(**tables, **chosen, one_hot=False, fill_missing=False)
+    found = model.fit_transform(related.X)
+    _note_ignored(model.ignored_)
+    print(f"{len(found):,} records, {found.shape[1]:,} features")
+    if output is None:
+        print(*(f"  {_printable(name)}" for name in found.columns[:20]), sep="\n")
+        print("Save them all with -o FILE.")
+        return
+    kept = [related.X[related.key], *([] if related.y is None else [related.y])]
+    found = found.rename(columns={column.name: f"{column.name}_" for column in kept})
+    for place, column in zip((0, found.shape[1] + 1), kept, strict=False):
+        found.insert(place, column.name, column)
+    write_table(pa.Table.from_pandas(found, preserve_index=False), output)
+    print(f"Wrote {output}")
+
+
+def compare(
+    source: Source,
+    children: Children = None,
+    output: shared.Output = None,
+    target: Target = None,
+    key: Key = None,
+    label: Label = None,
+    folds: Annotated[int, Option(metavar="N", help="Stratified folds.")] = 10,
+    cutoff: Cutoff = None,
+    child_key: ChildKey = None,
+    time: Time = None,
+    timeless: Timeless = None,
+    ignore: Ignore = None,
+    nominal: Nominal = None,
+    dates: Dates = None,
+    decimal: Decimal = None,
+    delimiter: shared.Delimiter = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    seed: Seed = 0,
+) -> None:
+    """Cross-validate DARA, aggregates and RelationalClassifier on your own label.
+
+    Every method gets the same folds, and is fitted on each training fold alone.
+
+    \b
+    Examples:
+      tallyfold compare customers.csv orders.csv --key customer_id --label churned
+      tallyfold compare shop.sqlite --target customers --label churned -o accuracy.csv
+    """
+    given = dict(locals())
+    import pyarrow as pa
+
+    from tallyfold.common.writing import write_table
+    from tallyfold.relational.comparison import compare_methods
+
+    related, database = _open(given)
+    if related.y is None:
+        raise InputError("Name the column to predict, with --label.")
+    known = related.y.notna()
+    if not known.all():
+        _note(f"Left out the records that have no label: {(~known).sum():,}.")
+    with progress_bar("Cross-validating") as report:
+        scores = compare_methods(
+            database, related.X[known], related.y[known], related.cutoff, folds, seed, report
+        )
+    print(f"{known.sum():,} records, {folds} folds, accuracy in %")
+    print(f"{'method':<22}{'accuracy':>9}{'sd of folds':>13}{'balanced':>10}")
+    for name, accuracy, spread, balanced in scores.itertuples(index=False):
+        print(f"{name:<22}{accuracy:>9.1f}{spread:>13.1f}{balanced:>10.1f}")
+    if output:
+        write_table(pa.Table.from_pandas(scores, preserve_index=False), output)
+        print(f"Wrote {output}")
+
+
+def _open(given: dict[str, Any]) -> tuple[Related, Database]:
+    """Load the tables that the command line names, and say which rows belong to no record."""
+    from tallyfold.relational.database import Database
+    from tallyfold.relational.description import input_files
+    from tallyfold.relational.loading import load
+
+    description, folder = _description(given)
+    shared.check_outputs(
+        given["output"], None, [given["source"], *input_files(description, folder)]
+    )
+    related = load(description, folder)
+    if not related.children:
+        raise InputError("Name at least one child table after the target table.")
+    database = Database(related.children, related.key)
+    for note in related.notes:
+        _note(note)
+    for name, (matched, null, unmatched) in database.matches(related.X).items():
+        for number, fault in ((null, "have no key"), (unmatched, "belong to no record")):
+            if matched and number:
+                _note(f"{name}: {number:,} of {matched + null + unmatched:,} rows {fault}.")
+    return related, database
+
+
+def _description(given: dict[str, Any]) -> tuple[dict[str, Any], Path]:
+    from tallyfold.relational.description import completed, read_description
+    from tallyfold.relational.sqlite import SUFFIXES
+
+    source, folder = given["source"], Path()
+    if source.suffix.lower() in (".yaml", ".yml"):
+        description, folder = read_description(source), source.parent
+    elif source.suffix.lower() in SUFFIXES:
+        if given["target"] is None:
+            raise InputError(f"Name the target table of {source} with --target.")
+        description = {"database": source, "target": given["target"]}
+    elif given["target"] is not None:
+        raise InputError(f"--target is for a database, whose name ends in {', '.join(SUFFIXES)}.")
+    else:
+        description = {"target": source}
+    description |= {name: given[name] for name in _PLAIN_OPTIONS if given[name] is not None}
+    description = completed(description, folder)
+    tables = description.setdefault("children", {})
+    for path in given["children"] or ():
+        name = path.name.partition(".")[0]
+        if name in tables:
+            raise InputError(f"Two child tables are named {name!r}. Rename a file.")
+        tables[name] = {"file": path.absolute() if folder != Path() else path}
+
+    named = dict(_named_tables(description, ""))
+    for name in given["timeless"] or ():
+        if name not in named:
+            raise InputError(f"--timeless {name}: the tables are {', '.join(named)}.")
+        named[name]["time"] = False
+    for option in ("child_key", "time", "ignore", "nominal"):
+        for text in given[option] or ():
+            _declare(description, named, option, text)
+    return description, folder
+
+
+def _named_tables(node: dict[str, Any], prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for lookup in node.get("lookups", ()):
+        yield lookup.get("table") or Path(lookup["file"]).name.partition(".")[0], lookup
+        yield from _named_tables(lookup, prefix)
+    for name, child in node.get("children", {}).items():
+        yield prefix + name, child
+        yield from _named_tables(child, f"{prefix}{name}.")
+
+
+def _declare(
+    root: dict[str, Any], named: dict[str, dict[str, Any]], option: str, text: str
+) -> None:
+    """Apply `--option TABLE.COLUMN` to that table's description."""
+    from tallyfold.relational.tables import listed
+
+    table = max((name for name in named if text.startswith(f"{name}.")), key=len, default=None)
+    node, column = (root, text) if table is None else (named[table], text[len(table) + 1 :])
+    if option in ("ignore", "nominal"):
+        node[option] = [*listed(node.get(option, ())), column]
+    elif table is None:
+        raise InputError(
+            f"--{option.replace('_', '-')} takes TABLE.COLUMN, not {text!r}. "
+            f"The tables are {', '.join(named)}."
+        )
+    else:
+        node[option.removeprefix("child_")] = column
+
+
+def _note_ignored(ignored: dict[str, str]) -> None:
+    for reason in sorted(set(ignored.values())):
+        names = [name for name, why in ignored.items() if why == reason]
+        _note(f"Left out as {reason}: {', '.join(names[:10])}{', ...' * (len(names) > 10)}")
+
+
+def _note(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)

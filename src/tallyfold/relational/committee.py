@@ -1,0 +1,182 @@
+"""Several models on several views of the features, weighted by how they do on unseen records.
+
+No one model suits every schema: thresholds favour trees, and many weak measurements favour
+kernels. Each member is judged on a panel of training records, by predictions made without the
+record in question: leave-one-out for kernels, out-of-bag for forests, and folds for boosting.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+
+from tallyfold.relational.ridge import Block, KernelRidge
+
+PANEL = 1000  # Kernels cost the cube of this. With more records than this, boosting joins in.
+_FOREST_RECORDS = 10_000
+_BATCH = 2000
+_LARGEST = 1e30  # Trees work in float32.
+_LOCATION = ("count(", "mean(", "min(", "max(", "share_true(")
+_VIEWS = {
+    "means and extremes": ("own", "location"),
+    "aggregates": ("own", "location", "aggregates"),
+    "terms": ("own", "terms"),
+    "prototypes": ("own", "prototypes"),
+    "all features": ("own", "location", "aggregates", "terms", "prototypes"),
+}
+
+
+class Committee:
+    """`families` gives each column's family, by its name. `classes` run from 0."""
+
+    def __init__(
+        self, matrix: np.ndarray, families: pd.Series, classes: np.ndarray, trees: int, seed: int
+    ) -> None:
+        order = np.random.default_rng(seed).permutation(len(classes))
+        panel = order[:PANEL]
+        self.prior = np.bincount(classes) / len(classes)
+        targets = np.eye(len(self.prior))[classes[panel]]
+        groups = families.to_numpy(object).copy()
+        groups[(groups == "aggregates") & [n.startswith(_LOCATION) for n in families.index]] = (
+            "location"
+        )
+
+        held_out = self._fit_kernels(_bounded(matrix[panel]), groups, targets)
+        self.trees: dict[str, tuple[np.ndarray, list[Any]]] = {}
+        if len(groups):
+            held_out |= self._fit_forests(matrix, groups, classes, order, trees, seed)
+            if len(classes) > PANEL:
+                held_out |= self._fit_boosting(matrix, groups, classes, order, seed)
+        self.weights = _weights(held_out, targets) if held_out else {}
+
+    def predict_proba(self, matrix: np.ndarray) -> np.ndarray:
+        shares = np.tile(self.prior * (not self.weights), (len(matrix), 1))
+        for start in range(0, len(matrix), _BATCH):
+            batch, into = _bounded(matrix[start : start + _BATCH]), shares[start : start + _BATCH]
+            for name, kernel in self._kernels(batch):
+                into += self.weights[name] * self.ridges[name].predict_proba(kernel)
+            for name, (columns, models) in self.trees.items():
+                for model in models:
+                    votes = self._spread(model, model.predict_proba(batch[:, columns]))
+                    into += self.weights[name] / len(models) * votes
+        return shares
+
+    def _fit_kernels(
+        self, panel: np.ndarray, groups: np.ndarray, targets: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        blocks = {
+            name: Block(panel, np.flatnonzero(groups == name), counts=name == "terms")
+            for name in _VIEWS["all features"]
+        }
+        self.blocks = {name: block for name, block in blocks.items() if len(block.columns)}
+        self.views: dict[str, tuple[str, ...]] = {}
+        for name, wanted in _VIEWS.items():
+            parts = tuple(part for part in wanted if part in self.blocks)
+            alone = parts == ("own",) and (len(self.blocks) > 1 or name != "all features")
+            if parts and not alone and parts not in self.views.values():
+                self.views[name] = parts
+        self.ridges = {name: KernelRidge(kernel, targets) for name, kernel in self._kernels(panel)}
+        return {name: ridge.held_out for name, ridge in self.ridges.items()}
+
+    def _kernels(self, matrix: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """A linear and a Gaussian kernel for each view.
+
+        A block counts by the root of its width, so that a few columns are not drowned by many.
+        """
+        products = {name: block.products(matrix) for name, block in self.blocks.items()}
+        for view, parts in self.views.items():
+            roots = [len(self.blocks[part].columns) ** 0.5 for part in parts]
+            dots, near, far = 0.0, 0.0, 0.0
+            for part, root in zip(parts, roots, strict=True):
+                weight = 1 / (root * sum(roots))
+                dots = dots + weight * products[part][0]
+                near = near + weight * products[part][1][:, None]
+                far = far + weight * (self.blocks[part].training ** 2).sum(axis=1)
+            yield f"linear on {view}", np.asarray(dots)
+            yield f"Gaussian on {view}", np.exp(dots - (near + far) / 2)
+
+    def _fit_forests(
+        self,
+        matrix: np.ndarray,
+        groups: np.ndarray,
+        classes: np.ndarray,
+        order: np.ndarray,
+        trees: int,
+        seed: int,
+    ) -> dict[str, np.ndarray]:
+        rows = order[:_FOREST_RECORDS]
+        sample = _bounded(matrix[rows])
+        plain = np.flatnonzero(np.isin(groups, _VIEWS["aggregates"]))
+        wide = np.flatnonzero(groups != "prototypes")
+        settings = {"bootstrap": True, "oob_score": True, "random_state": seed}
+        tried = int(np.clip(0.3 * len(wide), 1, 100))
+        forests = {
+            "random forest": (plain, RandomForestClassifier(trees, **settings)),
+            "extra trees": (wide, ExtraTreesClassifier(trees, max_features=tried, **settings)),
+        }
+        held_out = {}
+        for name, (columns, forest) in forests.items():
+            forest.fit(sample[:, columns], classes[rows])
+            self.trees[name] = columns, [forest]
+            held_out[name] = self._spread(forest, forest.oob_decision_function_[:PANEL])
+        return held_out
+
+    def _fit_boosting(
+        self,
+        matrix: np.ndarray,
+        groups: np.ndarray,
+        classes: np.ndarray,
+        order: np.ndarray,
+        seed: int,
+    ) -> dict[str, np.ndarray]:
+        """One model for each part of the panel, fitted on all other records."""
+        columns = np.flatnonzero(groups != "prototypes")
+        models, held_out = [], []
+        for part in np.array_split(order[:PANEL], 1 if len(order) >= 5 * PANEL else 3):
+            rows = np.setdiff1d(order, part)
+            sizes = np.bincount(classes[rows])
+            rows = rows[sizes[classes[rows]] > 1]  # Early stopping splits every class.
+            if not 1 < np.count_nonzero(sizes > 1) <= len(rows) // 20:
+                return {}
+            model = HistGradientBoostingClassifier(
+                max_iter=300,
+                max_leaf_nodes=15,
+                max_features=0.3,
+                max_bins=63,
+                early_stopping=True,
+                random_state=seed,
+            )
+            models.append(model.fit(matrix[np.ix_(rows, columns)], classes[rows]))
+            held_out.append(self._spread(model, model.predict_proba(matrix[np.ix_(part, columns)])))
+        self.trees["gradient boosting"] = columns, models
+        return {"gradient boosting": np.concatenate(held_out)}
+
+    def _spread(self, model: Any, votes: np.ndarray) -> np.ndarray:
+        """Probabilities over all classes, of which the model may have seen only some."""
+        shares = np.zeros((len(votes), len(self.prior)))
+        shares[:, model.classes_] = votes
+        return shares
+
+
+def _weights(held_out: dict[str, np.ndarray], targets: np.ndarray) -> dict[str, float]:
+    """Half by stacking, which finds members that complement each other but is noisy.
+
+    Half by each member's own Brier score, sharpened as more records make it more certain.
+    """
+    votes = np.column_stack([shares.ravel() for shares in held_out.values()])
+    losses = ((votes - targets.reshape(-1, 1)) ** 2).sum(axis=0) + 1e-9
+    merit = np.exp(-0.5 * len(targets) ** 0.5 * (losses / losses.min() - 1))
+    stacked = nnls(votes, targets.ravel(), maxiter=1000)[0]
+    weights = merit / merit.sum() + stacked / (stacked.sum() or 1)
+    return dict(zip(held_out, (weights / weights.sum()).tolist(), strict=True))
+
+
+def _bounded(matrix: np.ndarray) -> np.ndarray:
+    return matrix.clip(-_LARGEST, _LARGEST)
