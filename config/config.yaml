@@ -9,6 +9,75 @@ offline: false # Never use the network. Also TALLYFOLD_OFFLINE=1.
 require_downloads: false # Stop when a file cannot be had, instead of marking its rows "not run".
 sources: null # A file to use in place of sources.yaml.
 
-meta_arm: {}
+meta_arm:
+  seeds: 10 # Generated data sets per point.
+  generators: [quest, independent]
+  algorithms: null # null is every registered merge.
+  miner: apriori-tfp # The thesis's miner, on a P-tree. Or: fast.
+  threads: 2 # Sites that work at once in a timed run, if --cores allows.
+  base:
+    sources: 3
+    records: 100000 # Per source, on average.
+    items: 100
+    support: 0.002
+    skew: 0.25 # 0: all sources draw from one distribution. 1: each has its own weights.
+    imbalance: 1 # The largest source's records over the smallest's.
+    length: 5 # Mean items per basket.
+    patterns: 200 # Quest only.
+    pattern_length: 4 # Quest only.
+  sweeps: # Each varies one setting of the base point. [] turns a sweep off.
+    sources: [2, 3, 4, 5, 6, 7, 8, 9, 10, 20]
+    records: [100000, 300000, 1000000]
+    items: [20, 100, 1000]
+    support: [0.0005, 0.002, 0.01]
+    skew: [0, 0.25, 1]
+    imbalance: [1, 20]
+    length: []
+  links: # For the modelled cost of the measured rounds and bytes.
+    lan: {round_trip_ms: 0.5, megabits_per_second: 1000}
+    slow: {round_trip_ms: 100, megabits_per_second: 2}
+  datasets: [] # Real transactions: public ones, as in extended.yaml, or your own files.
+  mem_mb: 2500 # What a cluster is asked for, per timed job.
+  runtime: 30 # The same, in minutes.
 
-dara: {}
+dara:
+  data: [mutagenesis-structure, mutagenesis-b1, mutagenesis-b2, mutagenesis-b3, musk1, musk2]
+  own: {} # Your own related tables: see docs/dara-study.md.
+  folds: 10
+  seeds: 10 # Each seed is one repeat of the cross-validation, and one search.
+  fewer_seeds: {} # For a slow method, as in {classifier: 3}. 0 leaves a method out.
+  margin: 5 # Accuracies within this many points are "about the same".
+  # Fixed before any run: the estimator's defaults, with the slides' crossover and mutation.
+  headline:
+    p: 1 # Attributes per term, or all.
+    bins: 10
+    binning: quantile # Or uniform.
+    k_values: [2, 4, 6, 8, 10, 12, 14, 16, 18, 20] # K-DARA's accuracy is the mean over these.
+    max_clusters: sqrt # The guard on K: sqrt of the record count, a number, or null for none.
+    fitness: linear # 1 / (w0 DBI + w1 GI). Or reciprocal: w0 / DBI + w1 / GI.
+    weights: [1, 1]
+    scale: 1 # Of the reduction, in mean distances to a nearest neighbour.
+    population: 50
+    generations: 100
+    crossover: 0.25
+    mutation: 0.01
+    learner: j48 # Or vote: the majority class of the record's cluster.
+  grid: # Every combination.
+    seeds: 2
+    p: [1, 2, all]
+    bins: [4, 10]
+    binning: [quantile, uniform]
+  sensitivity: # Each is one change to the headline.
+    seeds: 3
+    changes:
+      - {name: No guard on K, max_clusters: null}
+      - {name: K at most 5, max_clusters: 5}
+      - {name: K at most 25, max_clusters: 25}
+      - {name: Reciprocal fitness, fitness: reciprocal}
+      - {name: GI weighted 10 to 1, weights: [1, 10]}
+      - {name: GI alone, weights: [0, 1]}
+      - {name: Scale 0.5, scale: 0.5}
+      - {name: Scale 2, scale: 2}
+      - {name: Search 20 × 25, population: 20, generations: 25}
+      - {name: Search 100 × 200, population: 100, generations: 200}
+      - {name: Cluster vote in place of J48, learner: vote}

@@ -1,13 +1,16 @@
-"""The config, and how every rule calls its stage in the tallyfold package."""
+# The config, and how every rule calls its stage in the tallyfold package.
 
 import json
 import sys
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 from tallyfold.common.errors import InputError
 from tallyfold.study.code import source_files
-from tallyfold.study.config import read_yaml, settle
+from tallyfold.study.config import check_datasets, read_yaml, settle
+from tallyfold.study.findings import Findings
+from tallyfold.study.shipped import PACKAGE
 
 try:
     SETTLED = settle(
@@ -16,12 +19,19 @@ try:
         config,
     )
     SOURCES = read_yaml(SETTLED["sources"] or workflow.source_path("../../config/sources.yaml"))
+    check_datasets(SETTLED["meta_arm"]["datasets"], SOURCES)
 except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
 config.update(SETTLED)
 
 PYTHON = sys.executable
 ENVIRONMENT = "../envs/tallyfold.yaml"
+
+AFRESH = False
+if dag_settings := workflow.dag_settings:
+    # What a killed job left is always made again, so nobody need pass --rerun-incomplete.
+    dag_settings.force_incomplete = True
+    AFRESH = bool(dag_settings.forceall or dag_settings.forcerun)
 
 
 def code(stage):
@@ -35,6 +45,8 @@ def settings(values):
 
 
 def files(wildcards, input, output):
+    """A job's inputs and outputs by name."""
+
     def named(paths):
         return {name: [p] if isinstance(p, str) else list(p) for name, p in paths.items()}
 
@@ -43,7 +55,7 @@ def files(wildcards, input, output):
 
 def job(stage):
     """The command that calls `main(job)` in the module tallyfold.study.<stage>."""
-    arguments = "{params.files:q} {params.settings:q} {threads}"
+    arguments = "{params.files:q} {params.settings:q} {threads} {AFRESH}"
     return f"{{PYTHON:q}} -m tallyfold.study {stage} {arguments} 2>&1 | tee {{log:q}}"
 
 

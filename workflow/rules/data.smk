@@ -1,4 +1,4 @@
-"""Raw files, and the tidy tables made from them."""
+# Raw files, and the tidy tables made from them.
 
 
 rule download:

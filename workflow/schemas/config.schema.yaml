@@ -14,6 +14,135 @@ properties:
   require_downloads: {type: boolean}
   sources: {type: [string, "null"]}
 
-  meta_arm: {type: object}
+  meta_arm:
+    type: object
+    additionalProperties: false
+    properties:
+      seeds: &count {type: integer, minimum: 1}
+      generators:
+        type: array
+        minItems: 1
+        uniqueItems: true
+        items: {enum: [quest, independent]}
+      algorithms: {type: [array, "null"], minItems: 1, uniqueItems: true, items: {type: string}}
+      miner: {enum: [apriori-tfp, fast]}
+      threads: *count
+      base:
+        type: object
+        additionalProperties: false
+        properties:
+          sources: &sources {type: integer, minimum: 1, maximum: 1000}
+          records: &records {type: integer, minimum: 1, maximum: 100000000}
+          items: &items {type: integer, minimum: 2, maximum: 1000000}
+          support: &support {type: number, exclusiveMinimum: 0, maximum: 1}
+          skew: &skew {type: number, minimum: 0, maximum: 1}
+          imbalance: &from_one {type: number, minimum: 1}
+          length: *from_one
+          patterns: {type: integer, minimum: 1, maximum: 100000}
+          pattern_length: *from_one
+      sweeps:
+        type: object
+        additionalProperties: false
+        properties:
+          sources: {type: array, items: *sources}
+          records: {type: array, items: *records}
+          items: {type: array, items: *items}
+          support: {type: array, items: *support}
+          skew: {type: array, items: *skew}
+          imbalance: {type: array, items: *from_one}
+          length: {type: array, items: *from_one}
+      links:
+        type: object
+        additionalProperties: false
+        properties:
+          lan: &link
+            type: object
+            additionalProperties: false
+            properties:
+              round_trip_ms: {type: number, minimum: 0}
+              megabits_per_second: {type: number, exclusiveMinimum: 0}
+          slow: *link
+      datasets:
+        type: array
+        items:
+          type: object
+          additionalProperties: false
+          required: [name, support]
+          oneOf: [{required: [source]}, {required: [files]}]
+          properties:
+            name: {type: string, minLength: 1}
+            source: {type: string}
+            files: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+            support: *support
+            sites: *sources
+            split: {enum: [contiguous, shuffled]}
+            id_column: {type: string}
+            item_column: {type: string}
+            layout: {type: string}
+            delimiter: {type: string}
+            encoding: {type: string}
+            sheet: {type: string}
+      mem_mb: *count
+      runtime: *count
 
-  dara: {type: object}
+  dara:
+    type: object
+    additionalProperties: false
+    properties:
+      data:
+        type: array
+        uniqueItems: true
+        items:
+          enum: [mutagenesis-structure, mutagenesis-b1, mutagenesis-b2, mutagenesis-b3, musk1, musk2]
+      own: # Each description's keys are checked when it is read.
+        type: object
+        additionalProperties: {type: object}
+      folds: {type: integer, minimum: 2}
+      seeds: &dara_count {type: integer, minimum: 1}
+      fewer_seeds:
+        type: object
+        additionalProperties: {type: integer, minimum: 0}
+      margin: {type: number, exclusiveMinimum: 0}
+      headline:
+        type: object
+        additionalProperties: false
+        properties: &dara_setting
+          p: &dara_p
+            if: {const: all}
+            else: {type: integer, minimum: 1}
+          bins: &dara_bins {type: integer, minimum: 2, maximum: 256}
+          binning: &dara_binning {enum: [quantile, uniform]}
+          k_values: {type: array, minItems: 1, uniqueItems: true, items: *dara_count}
+          max_clusters:
+            if: {enum: [sqrt, null]}
+            else: {type: integer, minimum: 2}
+          fitness: {enum: [linear, reciprocal]}
+          weights: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}}
+          scale: {type: number, minimum: 0}
+          population: {type: integer, minimum: 2}
+          generations: {type: integer, minimum: 0}
+          crossover: {type: number, minimum: 0, maximum: 1}
+          mutation: {type: number, minimum: 0, maximum: 1}
+          learner: {enum: [j48, vote]}
+      grid:
+        type: object
+        additionalProperties: false
+        properties:
+          seeds: *dara_count
+          p: {type: array, minItems: 1, uniqueItems: true, items: *dara_p}
+          bins: {type: array, minItems: 1, uniqueItems: true, items: *dara_bins}
+          binning: {type: array, minItems: 1, uniqueItems: true, items: *dara_binning}
+      sensitivity:
+        type: object
+        additionalProperties: false
+        properties:
+          seeds: *dara_count
+          changes:
+            type: array
+            items:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties:
+                <<: *dara_setting
+                name: {type: string}

@@ -1,4 +1,4 @@
-"""Runs one job of the workflow: `python -m tallyfold.study STAGE FILES SETTINGS THREADS`."""
+"""Runs one job of the workflow: `python -m tallyfold.study STAGE FILES SETTINGS ...`."""
 
 import json
 import sys
@@ -9,12 +9,12 @@ from tallyfold.common.errors import InputError
 from tallyfold.study.job import Job
 
 
-def run(stage: str, files: str, settings: str, threads: str) -> None:
+def run(stage: str, files: str, settings: str, threads: str, afresh: str) -> None:
     inputs, outputs = (
         {name: [Path(path) for path in paths] for name, paths in named.items()}
         for named in json.loads(files)
     )
-    job = Job(inputs, outputs, json.loads(settings), int(threads))
+    job = Job(inputs, outputs, json.loads(settings), int(threads), afresh == "True")
     try:
         import_module(f"tallyfold.study.{stage}").main(job)
     except (InputError, OSError) as error:

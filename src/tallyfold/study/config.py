@@ -43,6 +43,20 @@ def settle(defaults: str | Path, schema: str | Path, overrides: Mapping[str, Any
     return config
 
 
+def check_datasets(datasets: list[Config], sources: Config) -> None:
+    """What the schema cannot say about meta_arm.datasets."""
+    names = [dataset["name"] for dataset in datasets]
+    public = [name for name, source in sources.items() if source["format"] == "baskets"]
+    for dataset in datasets:
+        if names.count(dataset["name"]) > 1:
+            raise InputError(f"meta_arm.datasets names {dataset['name']!r} twice. Rename one.")
+        if "source" in dataset and dataset["source"] not in public:
+            raise InputError(
+                f"meta_arm.datasets: the source {dataset['source']!r} is not one of "
+                f"{', '.join(public)}. For your own data, list `files`."
+            )
+
+
 def _overlay(base: Config, overrides: Mapping[str, Any]) -> Config:
     for key, value in overrides.items():
         nested = isinstance(value, Mapping) and isinstance(base.get(key), dict)
@@ -73,4 +87,6 @@ def _explain(error: ValidationError) -> str:
         close = get_close_matches(unknown.lower(), known, 1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It takes {', '.join(known)}."
         return f"Unknown config key {unknown!r}{' under ' + place if place else ''}. {hint}"
+    if error.validator == "oneOf" and place.startswith("meta_arm.datasets"):
+        return f"Config key {place}: give either `source` or `files`."
     return f"Config key {place}: {error.message}."

@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from tallyfold.common.writing import atomic, write_text
 
@@ -80,13 +80,19 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
+def short_number(value: float) -> str:
+    """For ticks: 0.002, 500, 30k, 1M."""
+    size, suffix = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
+    return f"{value / size:.6g}{suffix}"
+
+
 def plain_log_ticks(axis: Axis) -> None:
     """Label a log axis 0.5, 1, 2, 5 and so on. Call it once the data is drawn."""
     low, high = sorted(axis.get_view_interval())
-    steps = (1.0,) if high > 200 * low else (1.0, 2.0, 5.0) if high > 4 * low else range(1, 10)
-    axis.set_major_locator(LogLocator(subs=tuple(steps)))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-    axis.set_minor_formatter(NullFormatter())
+    steps = [1] if high > 100 * low else [1, 2, 5] if high > 5 * low else [1, 1.5, 2, 3, 5, 7]
+    axis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: short_number(value)))
+    axis.set_minor_locator(NullLocator())
 
 
 def save_figures(folder: Path, plates: Iterable[Plate]) -> None:

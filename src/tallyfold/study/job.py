@@ -1,5 +1,6 @@
 """What a rule hands to a stage: its files, settings and threads."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ class Job:
     outputs: dict[str, list[Path]]
     settings: dict[str, Any]
     threads: int = 1
+    afresh: bool = False  # The user forced this run, so finished runs do not count.
 
     def input(self, name: str) -> Path:
         [path] = self.inputs[name]
@@ -30,9 +32,12 @@ class Job:
         return path
 
     def store(self) -> Store:
-        """The finished runs behind the output `runs`, as made by the input `code`."""
+        """The finished runs behind the output `runs`, as made by the input `code`. Call once."""
         runs = self.outputs["runs"][0]
-        return Store(runs.parent / FOLDER / runs.stem, self.inputs["code"])
+        folder = runs.parent / FOLDER / runs.stem
+        if self.afresh and folder.exists():
+            shutil.rmtree(folder)
+        return Store(folder, self.inputs["code"])
 
     def write_runs(self, rows: Sequence[Row]) -> None:
         """Write tidy rows to each file of the output `runs`."""

@@ -33,6 +33,7 @@ _LATEX = str.maketrans(
         "≥": r"$\geq$",
         "≈": r"$\approx$",
         "→": r"$\rightarrow$",
+        "†": r"\dag{}",
         "√": r"$\surd$",
     }
 )

@@ -1,0 +1,139 @@
+"""The meta-ARM figures: an overview, and one per sweep."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from tallyfold.study.figures import (
+    COLUMN,
+    Plate,
+    new_figure,
+    plain_log_ticks,
+    save_figures,
+    short_number,
+    style,
+)
+from tallyfold.study.job import Job
+from tallyfold.study.meta_arm.evidence import BENCH_MARK, GENERATORS, TIMES, Evidence
+from tallyfold.study.meta_arm.grid import points, sweeps
+from tallyfold.study.statistics import Estimate, confidence
+
+_AXES = {
+    "sources": "Sources",
+    "records": "Records per source",
+    "items": "Items",
+    "support": "Minimum support",
+    "skew": "Skew between sources",
+    "imbalance": "Largest source / smallest",
+    "length": "Mean basket length",
+}
+_PANELS = {
+    "merge_seconds": "Merge alone, ms",
+    "total_seconds": "With local mining, ms",
+    "slow_seconds": "Slow link (model), ms",
+    "rtd_entries": "RTD entries + 1",
+}
+_MOST_TICKS = 4
+
+
+def main(job: Job) -> None:
+    save_figures(job.output("figures"), plates(Evidence(job.inputs["runs"], job.settings)))
+
+
+def plates(runs: Evidence) -> Iterator[Plate]:
+    level = confidence(runs.alpha)
+    dagger = " † marks what is not the thesis's." if runs.additions else ""
+    yield Plate(
+        "overview",
+        "Speed against the bench mark",
+        "Each algorithm's speed as a multiple of the bench mark's: a geometric mean over the whole "
+        f"grid, with its {level} interval. Right of the line, merging pays.{dagger}",
+        _overview(runs),
+        headline=True,
+    )
+    for key in sweeps(runs.settings, runs.settings["generators"][0]):
+        yield Plate(
+            f"sweep_{key}",
+            f"Sweep: {_AXES[key].lower()}",
+            f"Geometric means over {runs.settings['seeds']} data sets with {level} intervals, on "
+            "log scales; lower is better. Other settings are the base point's. The intervals are "
+            f"mostly variation between data sets, which the paired tests remove.{dagger}",
+            _sweep(runs, key),
+        )
+
+
+def _spread(estimates: list[Estimate], scale: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+    """Estimates of logarithms, as values and the lengths of their error bars."""
+    mean, low, high = scale * np.exp([(e.mean, e.low, e.high) for e in estimates]).T
+    return mean, np.array([mean - low, high - mean])
+
+
+def _overview(runs: Evidence) -> Figure:
+    names = [name for name in runs.thesis + runs.additions if name != BENCH_MARK]
+    measures = ("merge_seconds", "total_seconds", "slow_seconds")
+    figure = new_figure(COLUMN, 1.3 + 0.42 * len(names))
+    panels = figure.subplots(len(measures), sharex=True)
+    for axes, measure in zip(panels, measures, strict=True):
+        axes.axvline(1, color="black", linewidth=0.8)
+        for row, name in enumerate(names):
+            mean, bars = _spread([runs.contrast(measure, name, BENCH_MARK).overall])
+            axes.errorbar(mean, [row], xerr=bars, markersize=5, **style(name))
+        axes.set_yticks(range(len(names)), map(runs.marked, names))
+        axes.set(xscale="log", ylim=(len(names) - 0.4, -0.6))
+        axes.set_title(TIMES[measure], loc="left", fontweight="bold", pad=3)
+    panels[-1].set_xlabel("Speed, bench mark = 1")
+    plain_log_ticks(panels[-1].xaxis)
+    return figure
+
+
+def _sweep(runs: Evidence, key: str) -> Figure:
+    generators, names = runs.settings["generators"], runs.thesis + runs.additions
+    figure = new_figure(COLUMN, 6.2)
+    panels = figure.subplots(
+        len(_PANELS), len(generators), sharex=True, sharey="row", squeeze=False
+    )
+    for column, generator in zip(panels.T, generators, strict=True):
+        swept, named = sweeps(runs.settings, generator)[key], points(runs.settings, generator)
+        places = [runs.places.index((generator, named[point])) for point in swept]
+        values = [getattr(point, key) for point in swept]
+        column[0].set_title(GENERATORS[generator], fontweight="bold")
+        for axes, measure in zip(column, _PANELS, strict=True):
+            axes.set_yscale("log")
+            for name in names:
+                estimates = [runs.estimate(logs) for logs in runs.logs(measure, name)[places]]
+                mean, bars = _spread(estimates, 1e3 if measure in TIMES else 1)
+                axes.plot(values, mean, markersize=3.5, linewidth=0.9, **style(name))
+                # Left out of the axis limits, which a wide interval would otherwise set.
+                axes.add_collection(_bars(values, mean, bars, name), autolim=False)
+    _sweep_ticks(panels[-1, 0], values)
+    for row, label in zip(panels, _PANELS.values(), strict=True):
+        row[0].set_ylabel(label)
+        plain_log_ticks(row[0].yaxis)
+    figure.supxlabel(_AXES[key], fontsize=8)
+    labels = [runs.marked(name) for name in names]
+    figure.legend(
+        panels[0, 0].lines, labels, loc="outside upper center", ncols=3, columnspacing=0.9
+    )
+    return figure
+
+
+def _bars(values: list[float], mean: np.ndarray, bars: np.ndarray, name: str) -> LineCollection:
+    ends = zip(values, mean - bars[0], mean + bars[1], strict=True)
+    segments = [[(x, low), (x, high)] for x, low, high in ends]
+    return LineCollection(segments, color=style(name)["color"], linewidth=0.6, alpha=0.6)
+
+
+def _sweep_ticks(axes: Axes, values: list[float]) -> None:
+    logarithmic = values[0] > 0 and values[-1] >= 5 * values[0]
+    if logarithmic:
+        axes.set_xscale("log")
+    positions = np.log(values) if logarithmic else np.array(values)
+    even = np.linspace(positions[0], positions[-1], min(len(values), _MOST_TICKS))
+    ticks = sorted({values[np.abs(positions - place).argmin()] for place in even})
+    axes.set_xticks(ticks, map(short_number, ticks))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.margins(x=0.08)

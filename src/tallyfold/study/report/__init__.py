@@ -1,0 +1,1 @@
+"""The report, the index of the results folder, and the published copies."""
