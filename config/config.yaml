@@ -45,7 +45,7 @@ dara:
   own: {} # Your own related tables: see docs/dara-study.md.
   folds: 10
   seeds: 10 # Each seed is one repeat of the cross-validation, and one search.
-  fewer_seeds: {} # For a slow method, as in {classifier: 3}. 0 leaves a method out.
+  fewer_seeds: {classifier: 3} # For slow methods. 0 leaves a method out.
   margin: 5 # Accuracies within this many points are "about the same".
   # Fixed before any run: the estimator's defaults, with the slides' crossover and mutation.
   headline:

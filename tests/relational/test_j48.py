@@ -1,7 +1,8 @@
-import _thread
 import doctest
 import json
 import pickle
+import queue
+import signal
 import threading
 from pathlib import Path
 
@@ -148,22 +149,27 @@ def test_large_table_with_an_id_column():
 
 
 def test_ctrl_c_stops_the_growing_of_a_large_tree(monkeypatch):
-    random = np.random.default_rng(0)
-    # Alternating labels along a line peel off a few rows at a time: a very long job.
-    cases = Cases(np.arange(200_000.0)[:, None], np.arange(200_000) // 30 % 2)
-    fit(Cases(random.random((20, 1)), np.arange(20) % 2))
-    grow, sizes = j48_kernels.grow, []
+    # Runs of alternating labels along a line peel off one at a time: a long job.
+    rows, run = 150_000, 30
+    cases = Cases(np.arange(rows)[:, None], np.arange(rows) // run % 2)
+    fit(Cases([[0], [1]], [0, 1]))
+    grow, sizes = j48_kernels.grow, queue.Queue()
 
     def interrupted(*arguments):
-        threading.Timer(0.05, _thread.interrupt_main).start()
+        main = threading.main_thread().ident
+        threading.Timer(0.05, signal.pthread_kill, (main, signal.SIGINT)).start()
         nodes = grow(*arguments)
-        sizes.append(len(nodes))
+        sizes.put(len(nodes))
         return nodes
 
     monkeypatch.setattr(j48_kernels, "grow", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        fit(cases)
-    assert sizes[0] < 200_000 / 30
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fit(cases)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    assert sizes.get(timeout=60) < rows / run
 
 
 @pytest.mark.parametrize(

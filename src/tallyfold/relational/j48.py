@@ -19,7 +19,7 @@ from sklearn.utils.validation import (
 
 from tallyfold.common.errors import InputError
 from tallyfold.relational import j48_tree
-from tallyfold.relational.j48_columns import Attribute, describe
+from tallyfold.relational.j48_columns import describe, encode
 from tallyfold.relational.j48_kernels import ATTRIBUTE, COUNTS, THRESHOLD, TIE, WEIGHT, Floats
 
 
@@ -84,20 +84,17 @@ class J48Classifier(ClassifierMixin, BaseEstimator):
             raise InputError("The labels y contain NaN. Drop the rows that have no label.")
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        nominal = self._nominal_positions(table)
-        self.attributes_: list[Attribute] = [
-            describe(str(name), column, position in nominal)
-            for position, (name, column) in enumerate(table.items())
-        ]
+        self.attributes_ = describe(table, self._nominal_positions(table))
         arity = [attribute.arity for attribute in self.attributes_]
-        self.tree_ = j48_tree.fit(j48_tree.Cases(self._encode(table), codes, arity), None, settings)
+        cases = j48_tree.Cases(encode(self.attributes_, table), codes, arity)
+        self.tree_ = j48_tree.fit(cases, settings=settings)
         self.n_leaves_ = self.tree_.leaves
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The class shares of the training cases in the leaves that each row reaches."""
         check_is_fitted(self)
-        return self.tree_.predict_proba(self._encode(self._table(X, reset=False)))
+        return self.tree_.predict_proba(encode(self.attributes_, self._table(X, reset=False)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         chosen = j48_tree.likeliest(self.predict_proba(X))
@@ -147,10 +144,6 @@ class J48Classifier(ClassifierMixin, BaseEstimator):
             return set() if named is None else {known[name] for name in named}
         except KeyError as error:
             raise InputError(f"nominal names {error}, which is not a column of X.") from None
-
-    def _encode(self, table: pd.DataFrame) -> Floats:
-        columns = zip(self.attributes_, table.items(), strict=True)
-        return np.array([attribute.encode(column) for attribute, (_, column) in columns]).T
 
 
 def _in_order_of(X: Any, y: Any) -> Any:

@@ -1,7 +1,8 @@
 """A user's column as a J48 attribute: to the kernels' numbers, and back to the user's words."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ _TINY_SPREAD = 0.01
 class Nominal:
     name: str
     values: pd.Index
+    doublings = 0
 
     @property
     def arity(self) -> int:
@@ -57,10 +59,7 @@ class Numeric:
             column = (pd.to_datetime(column, utc=True) - _EPOCH) / _SECOND
         elif self.holds == "durations":
             column = pd.to_timedelta(column) / _SECOND
-        numbers = column.to_numpy(np.float64, na_value=np.nan)
-        if np.isinf(numbers).any():
-            raise InputError(f"Column {self.name!r} holds infinity. Replace it by NaN or a number.")
-        return np.ldexp(numbers, self.doublings)
+        return column.to_numpy(np.float64, na_value=np.nan)
 
     def condition(self, branch: int, threshold: float) -> str:
         number = math.ldexp(threshold, -self.doublings)
@@ -81,24 +80,56 @@ def _holds(column: pd.Series) -> str | None:
     return next((kind for kind, names in kinds.items() if found in names), None)
 
 
-def describe(name: str, column: pd.Series, nominal: bool = False) -> Attribute:
-    """The attribute that a training column stands for."""
+def _plain_numbers(table: pd.DataFrame) -> list[bool]:
+    """These columns are converted together: one at a time, pandas is slower than the tree."""
+    return [isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in table.dtypes]
+
+
+def _attribute(name: str, column: pd.Series, nominal: bool) -> Attribute:
     if infer_dtype(column) == "complex":
         raise InputError(f"Complex data not supported: column {name!r}.")
-    if column.isna().all():
-        # Nothing can be learnt from it, so whatever it holds later is of no account.
-        return Nominal(name, pd.Index([None], dtype=object))
-    if column.dtype == "category":
+    if column.dtype == "category" and len(column.cat.categories):
         return Nominal(name, column.cat.categories.astype(object))
     holds = _holds(column)
-    if nominal or holds is None:
-        try:
-            values = pd.factorize(column, sort=True)[1]
-        except TypeError:
-            raise TypeError(
-                f"Column {name!r}: each argument must be a string, a number, a date or a boolean."
-            ) from None
-        return Nominal(name, pd.Index(values, dtype=object))
-    numbers = Numeric(name, holds).encode(column)
-    spread = float(np.nanmax(numbers)) - float(np.nanmin(numbers))
-    return Numeric(name, holds, 1 - math.frexp(spread)[1] if 0 < spread < _TINY_SPREAD else 0)
+    if holds and not nominal:
+        return Numeric(name, holds)
+    try:
+        return Nominal(name, pd.Index(pd.factorize(column, sort=True)[1], dtype=object))
+    except TypeError:
+        raise TypeError(
+            f"Column {name!r}: each argument must be a string, a number, a date or a boolean."
+        ) from None
+
+
+def describe(table: pd.DataFrame, nominal: Collection[int] = ()) -> list[Attribute]:
+    """The attributes that a training table's columns stand for."""
+    attributes = [
+        Numeric(str(name), "numbers")
+        if plain and i not in nominal
+        else _attribute(str(name), table.iloc[:, i], i in nominal)
+        for i, (name, plain) in enumerate(zip(table.columns, _plain_numbers(table), strict=True))
+    ]
+    values = encode(attributes, table)
+    half_spreads = np.fmax.reduce(values) / 2 - np.fmin.reduce(values) / 2
+    for i, attribute in enumerate(attributes):
+        if np.isnan(half_spreads[i]):
+            # Nothing can be learnt from an empty column, so it may hold anything later.
+            attributes[i] = Nominal(attribute.name, pd.Index([None], dtype=object))
+        elif isinstance(attribute, Numeric) and 0 < half_spreads[i] < _TINY_SPREAD / 2:
+            attributes[i] = replace(attribute, doublings=-math.frexp(half_spreads[i])[1])
+    return attributes
+
+
+def encode(attributes: Sequence[Attribute], table: pd.DataFrame) -> Floats:
+    """float64[rows, attributes], as `j48_tree` takes it."""
+    numbers = [isinstance(each, Numeric) and each.holds == "numbers" for each in attributes]
+    together = np.array(numbers, bool) & np.array(_plain_numbers(table), bool)
+    values = np.empty(table.shape, order="F")
+    if together.any():
+        values[:, together] = table.iloc[:, together].to_numpy(np.float64)
+    for i in np.flatnonzero(~together).tolist():
+        values[:, i] = attributes[i].encode(table.iloc[:, i])
+    if (infinite := np.isinf(values).any(axis=0)).any():
+        name = attributes[int(infinite.argmax())].name
+        raise InputError(f"Column {name!r} holds infinity. Replace it by NaN or a number.")
+    return np.ldexp(values, np.array([each.doublings for each in attributes], np.int32), out=values)

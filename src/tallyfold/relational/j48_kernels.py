@@ -214,7 +214,7 @@ def _count(node: Floats, labels: Ints, rows: Ints, weights: Floats) -> float:
 @kernel
 def grow(
     values: Floats, arity: Ints, labels: Ints, classes: int, order: Ints, train: Ints,
-    averaged: NDArray[np.bool_], min_cases: int, table: Floats, stop: NDArray[np.bool_],
+    averaged: NDArray[np.bool_], min_cases: int, table: Floats, stop: NDArray[np.int64],
 ) -> Floats:  # fmt: skip
     """Divide and conquer the rows `train`, then collapse. No nodes come back past the limit.
 
@@ -349,7 +349,7 @@ def _errors_if_raised(
 @kernel
 def prune(
     tree: Floats, values: Floats, labels: Ints, train: Ints, confidence: float, z: float,
-    raising: bool, stop: NDArray[np.bool_],
+    raising: bool, stop: NDArray[np.int64],
 ) -> None:  # fmt: skip
     """From the leaves up, replace a subtree by a leaf or by its largest branch if no worse."""
     weights = np.empty(len(train))

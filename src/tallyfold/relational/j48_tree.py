@@ -6,7 +6,6 @@
 """
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tallyfold.common.errors import InputError, LimitError
+from tallyfold.common.threads import check_stop, stop_flag, thread_map
 from tallyfold.relational import j48_kernels as kernels
 from tallyfold.relational.j48_kernels import BRANCHES, FIRST_CHILD, TIE, Floats, Ints
 
@@ -159,9 +159,10 @@ def _too_large() -> LimitError:
     )
 
 
-def _c45(cases: Cases, train: Ints, settings: Settings, stop: NDArray[np.bool_]) -> Floats:
+def _c45(cases: Cases, train: Ints, settings: Settings) -> Floats:
     if not len(train):
         raise InputError("J48 needs at least one training row.")
+    stop = stop_flag()
     averaged = cases.arity < _MANY_VALUES * len(train) - TIE
     nodes = kernels.grow(
         cases.columns, cases.arity, cases.labels, cases.classes, cases.order, train,
@@ -174,22 +175,13 @@ def _c45(cases: Cases, train: Ints, settings: Settings, stop: NDArray[np.bool_])
             nodes, cases.columns, cases.labels, train, float(settings.confidence),
             settings.deviate, bool(settings.subtree_raising), stop,
         )  # fmt: skip
+    check_stop()
     return nodes
 
 
 def _induce(cases: Cases, train: Ints, settings: Settings) -> Floats:
-    """C4.5 on a thread that this one can stop, if the table is large enough to need it."""
-    stop = np.zeros(1, np.bool_)
-    if cases.columns.size <= _BRIEF_CELLS:
-        return _c45(cases, train, settings, stop)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            job = pool.submit(_c45, cases, train, settings, stop)
-            while wait([job], timeout=0.2).not_done:  # An untimed wait can miss Ctrl-C.
-                pass
-            return job.result()
-        finally:
-            stop[0] = True
+    long = cases.columns.size > _BRIEF_CELLS
+    return thread_map(lambda rows: _c45(cases, rows, settings), [train], 1, long=long)[0]
 
 
 def fit(cases: Cases, train: ArrayLike | None = None, settings: Settings = DEFAULTS) -> Tree:

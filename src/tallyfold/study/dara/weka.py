@@ -5,12 +5,28 @@ WEKA_JAR) and `pip install jpype1`.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from tallyfold.relational.j48_tree import DEFAULTS, Cases, Settings
+from tallyfold.study.dara.datasets import DataSet
+from tallyfold.study.dara.fold import Fold, Summary
+from tallyfold.study.dara.methods import METHODS
+from tallyfold.study.dara.plan import Setting
+
+
+def study_tables(
+    data: DataSet, setting: Setting, methods: Sequence[str] = ("k", "ga", "ssga")
+) -> Iterator[tuple[str, Summary]]:
+    """Each method's tables of all the records, as J48 gets them under cluster-once with seed 0."""
+    whole = Fold(data, np.arange(len(data.classes)), np.arange(0), seed=0)
+    for name in methods:
+        method = METHODS[name]
+        for summary in method.run(whole, data.classes if method.supervised else None, setting):
+            assert isinstance(summary, Summary)
+            yield name, summary
 
 
 def to_arff(cases: Cases) -> str:

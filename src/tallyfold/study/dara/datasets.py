@@ -1,0 +1,83 @@
+"""The study's data sets, as the related tables that the estimators take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tallyfold.common.errors import InputError
+from tallyfold.relational.database import Database
+from tallyfold.relational.description import input_files
+from tallyfold.relational.loading import load
+from tallyfold.relational.records import Records
+from tallyfold.relational.tables import Lookup, Table
+from tallyfold.study.data.prepared import Prepared
+from tallyfold.study.store import file_digest, frame_digest
+
+KEY = "molecule_id"
+# What each background knows of an atom, and of the molecule itself.
+_BACKGROUNDS = {
+    "mutagenesis-structure": (["element"], []),
+    "mutagenesis-b1": (["element", "atom_type"], []),
+    "mutagenesis-b2": (["element", "atom_type", "charge"], []),
+    "mutagenesis-b3": (["element", "atom_type", "charge"], ["logp", "lumo"]),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    """`target` holds the key and no label. `classes` are the labels, coded from 0."""
+
+    target: pd.DataFrame
+    database: Database
+    classes: np.ndarray
+    class_names: list[str]
+    digest: Any
+    cutoff: str | None = None
+
+    @cached_property
+    def records(self) -> Records:
+        records = self.database.records(self.target, self.cutoff)
+        self.database.require_matches(self.target, records)
+        return records
+
+    @cached_property
+    def has_bins(self) -> bool:
+        columns = (c for bags in self.records.tables.values() for c in bags.columns.values())
+        return any(column.levels is None for column in columns)
+
+
+def built_in(name: str, prepared: Prepared) -> DataSet | None:
+    """None if it needs files that could not be had, for the reason in `prepared.missing`."""
+    molecules = prepared.table("molecules")
+    children: dict[str, Any]
+    if name in _BACKGROUNDS:
+        of_atom, of_molecule = _BACKGROUNDS[name]
+        atoms, bonds = prepared.table("atoms"), prepared.table("bonds")
+        if not set(of_atom) <= set(atoms.columns):
+            return None
+        atoms = atoms[["atom_id", *of_atom]]
+        ends = Lookup(atoms, "atom_id", ("atom1_id", "atom2_id"), symmetric=True)
+        children, frames = {"bond": Table(bonds, lookups=[ends])}, [atoms, bonds]
+        target, names = molecules[[KEY, *of_molecule]], ["inactive", "active"]
+    else:
+        frames = [prepared.table("conformations")]
+        children, target, names = {"conformation": frames[0]}, molecules[[KEY]], ["other", "musk"]
+    digest = frame_digest(target, molecules[["label"]], *frames)
+    return DataSet(target, Database(children, KEY), molecules["label"].to_numpy(int), names, digest)
+
+
+def own(title: str, description: Mapping[str, Any]) -> DataSet:
+    """A user's tables, described as for `tallyfold compare`."""
+    related = load(description)
+    if related.y is None:
+        raise InputError(f"Config key dara.own: {title!r} needs `label`, the column to predict.")
+    classes, names = pd.factorize(related.y, sort=True)
+    if classes.min() < 0:
+        raise InputError(f"{title!r} has {(classes < 0).sum():,} records without a label.")
+    digest = [description, [file_digest(path) for path in input_files(description)]]
+    database = Database(related.children, related.key)
+    return DataSet(related.X, database, classes, list(map(str, names)), digest, related.cutoff)

@@ -1,0 +1,226 @@
+"""The stage that draws the study's five figures."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tallyfold.study.dara.plan import (
+    ADDITION,
+    BASELINE,
+    CLUSTER_ONCE,
+    FOLDS,
+    GRID,
+    HEADLINE,
+    HELD_OUT,
+    PAPER,
+    PROTOCOLS,
+    REAL,
+    SHUFFLED,
+)
+from tallyfold.study.dara.scores import Cell, Scores, read_rows
+from tallyfold.study.figures import (
+    BLACK,
+    COLUMN,
+    GREEN,
+    GREY,
+    PAGE,
+    PURPLE,
+    SKY,
+    Plate,
+    new_figure,
+    save_figures,
+    style,
+)
+from tallyfold.study.job import Job
+
+_TITLES = {HELD_OUT: "Held-out", CLUSTER_ONCE: "Cluster-once (labels can leak)"}
+_CLASS_LOOKS = [(colour, marker) for marker in "oXsD" for colour in (SKY, BLACK, GREEN, PURPLE)]
+_MAX_LEGEND = 16
+
+
+def main(job: Job) -> None:
+    scores = Scores(read_rows(job.inputs["runs"]), job.settings)
+    search, points = read_rows(job.inputs["search"]), read_rows(job.inputs["map"])
+    save_figures(job.output("figures"), plates(scores, search, points))
+
+
+def plates(scores: Scores, search: pd.DataFrame, points: pd.DataFrame) -> Iterator[Plate]:
+    if scores.with_runs:
+        yield accuracy(scores)
+        yield leak(scores)
+        yield p_and_k(scores)
+        yield convergence(scores, search)
+        yield record_map(points)
+
+
+def _short(data: str) -> str:
+    return data if len(data) <= 24 else f"{data[:22]}..."
+
+
+def _legend(figure: Figure, axes: Sequence[Axes], columns: int) -> None:
+    entries: dict[str, Any] = {}
+    for ax in axes:
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    if entries:
+        figure.legend(entries.values(), list(entries), loc="outside upper center", ncols=columns)
+
+
+def _bands(ax: Axes, scores: Scores) -> None:
+    """A band for each data set, with its majority class marked."""
+    names = scores.with_runs
+    majority = [scores.accuracy(Cell(data, "majority", HELD_OUT)).mean for data in names]
+    rows = np.arange(len(names))
+    ax.vlines(majority, rows - 0.5, rows + 0.5, GREY, linestyles="dashed", label="Majority class")
+    for row in rows[1::2]:
+        ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0, linewidth=0)
+    ax.set_yticks(rows, list(map(_short, names)))
+    ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Accuracy (%)")
+    ax.grid(False, axis="y")
+
+
+def _dots(ax: Axes, scores: Scores, cell: Cell, offset: float, **look: Any) -> None:
+    found = [scores.accuracy(cell._replace(data=data)) for data in scores.with_runs]
+    if any(each.seeds for each in found):
+        means, spreads = [each.mean for each in found], np.nan_to_num([each.sd for each in found])
+        rows = np.arange(len(found)) + offset
+        ax.errorbar(means, rows, xerr=spreads, linestyle="none", **style(cell.method) | look)
+
+
+def accuracy(scores: Scores) -> Plate:
+    methods = scores.methods(PAPER, BASELINE, ADDITION)
+    figure = new_figure(PAGE, 1.1 + 0.075 * max(len(methods), 5) * len(scores.with_runs))
+    axes = figure.subplots(1, 2, sharex=True, sharey=True)
+    for ax, protocol in zip(axes, PROTOCOLS, strict=True):
+        _bands(ax, scores)
+        for method, offset in zip(methods, np.linspace(-0.36, 0.36, len(methods)), strict=True):
+            _dots(ax, scores, Cell("", method, protocol), offset, label=scores.labels[method])
+        ax.set_title(_TITLES[protocol])
+    _legend(figure, axes, 4)
+    caption = (
+        "Mean accuracy on the same folds, with one standard deviation over seeds. Further right "
+        "is better. A method that moves right from the first panel to the second has gained from "
+        "seeing the test records while it summarised them."
+    )
+    return Plate("accuracy_by_method", "Accuracy by method and protocol", caption, figure, True)
+
+
+def leak(scores: Scores) -> Plate:
+    figure = new_figure(COLUMN, 1.3 + 0.36 * len(scores.with_runs))
+    ax = figure.subplots()
+    _bands(ax, scores)
+    for protocol, offset, face in ((HELD_OUT, -0.15, None), (CLUSTER_ONCE, 0.15, "white")):
+        cell = Cell("", "ssga", protocol, labels=SHUFFLED)
+        _dots(ax, scores, cell, offset, label=f"SSGA-DARA, {protocol}", markerfacecolor=face)
+    ax.set_xlabel("Accuracy on shuffled labels (%)")
+    _legend(figure, [ax], 2)
+    caption = (
+        "With the labels shuffled there is nothing to learn, so whatever lies to the right of the "
+        "dashed line has leaked. Bars are one standard deviation over seeds."
+    )
+    return Plate("leak_by_data", "The leak", caption, figure)
+
+
+def _percent(rows: pd.DataFrame, by: str) -> pd.Series:
+    totals = rows.groupby(by, sort=False)[["correct", "tested"]].sum()
+    return 100 * totals.correct / totals.tested
+
+
+def p_and_k(scores: Scores) -> Plate:
+    done, names, headline = scores.done, scores.with_runs, scores.config[HEADLINE]
+    done = done[(done.protocol == HELD_OUT) & (done.labels == REAL) & (done.validation == FOLDS)]
+    widths = list(map(str, scores.config[GRID]["p"]))
+    figure = new_figure(PAGE if len(names) > 2 else COLUMN, 3.4)
+    axes = figure.subplots(2, len(names), sharey=True, squeeze=False)
+    for data, by_p, by_k in zip(names, *axes, strict=True):
+        runs = done[done.data == data]
+        for method in scores.methods(PAPER):
+            look = style(method) | {"label": scores.labels[method]}
+            own = runs[runs.method == method]
+            by_p.plot(_percent(own[own.experiment == GRID], "p").reindex(widths).to_numpy(), **look)
+            own = own[own.experiment == HEADLINE]
+            if own.k.notna().any():
+                by_k.plot(_percent(own, "k").sort_index(), markersize=3, **look)
+            else:
+                by_k.plot(own.clusters.mean(), _percent(own, "data").mean(), **look)
+        majority = scores.accuracy(Cell(data, "majority", HELD_OUT)).mean
+        for ax in (by_p, by_k):
+            ax.axhline(majority, color=GREY, linestyle="dashed", label="Majority class")
+        by_p.set_xticks(range(len(widths)), widths)
+        by_p.set(title=_short(data).replace(" ", "\n", len(data) > 10), xlabel="p")
+        by_p.set_xlim(-0.3, len(widths) - 0.7)
+        by_k.set_xlabel("K")
+        by_k.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+    figure.supylabel("Held-out accuracy (%)", fontsize="medium")
+    _legend(figure, list(axes.flat), 4 if len(names) > 2 else 2)
+    caption = (
+        "Above: accuracy against p, the number of attributes in a term, averaged over the grid's "
+        f"ways of binning. Below: K-DARA's accuracy at each K with p = {headline['p']}, and each "
+        "search at the mean K that it found."
+    )
+    return Plate("p_and_k", "The effect of p and K", caption, figure)
+
+
+def _panels(names: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
+    columns = min(len(names), 3)
+    rows = math.ceil(len(names) / columns)
+    figure = new_figure(PAGE if columns > 1 else COLUMN, 0.3 + height * rows)
+    axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(names))]
+    for ax, name in zip(axes, names, strict=True):
+        ax.set_title(_short(name))
+    return figure, axes
+
+
+def convergence(scores: Scores, search: pd.DataFrame) -> Plate:
+    figure, axes = _panels(scores.with_runs, 1.6)
+    for ax, data in zip(axes, scores.with_runs, strict=True):
+        for method, rows in search[search.data == data].groupby("method"):
+            fitness = rows.pivot(index="generation", columns="seed", values="fitness")
+            low, middle, high = (
+                (100 * fitness / fitness.iloc[-1]).quantile([0, 0.5, 1], axis=1).values
+            )
+            look: dict[str, Any] = style(method) | {"markevery": max(len(fitness) // 5, 1)}
+            ax.plot(fitness.index, middle, label=scores.labels.get(method, method), **look)
+            ax.fill_between(fitness.index, low, high, color=look["color"], alpha=0.15, linewidth=0)
+    figure.supxlabel("Generation", fontsize="medium")
+    figure.supylabel("Best fitness (% of the last)", fontsize="medium")
+    _legend(figure, axes, 2)
+    caption = (
+        "The best fitness so far, as a share of the same run's final one: the median over seeds, "
+        "and their range. A curve that is still rising at the right would gain from a longer "
+        "search, which the sensitivity table tries."
+    )
+    return Plate("convergence", "The search's convergence", caption, figure)
+
+
+def record_map(points: pd.DataFrame) -> Plate:
+    names = list(points.data.unique())
+    figure, axes = _panels(names, 2.3)
+    for ax, data in zip(axes, names, strict=True):
+        records = points[points.data == data]
+        places, hubs = records[["x", "y"]], records.groupby("cluster")[["x", "y"]].transform("mean")
+        spokes = list(np.stack([places, hubs], axis=1))
+        ax.add_collection(LineCollection(spokes, colors=GREY, linewidths=0.35, zorder=1))
+        shown = []
+        for code, members in records.groupby("code"):
+            colour, marker = _CLASS_LOOKS[int(code) % len(_CLASS_LOOKS)]
+            dots = ax.scatter(members.x, members.y, 9, colour, marker=marker, linewidths=0)
+            shown.append((dots, _short(members["class"].iloc[0])))
+        ax.set(xticks=[], yticks=[])
+        ax.spines[:].set(visible=True, color="#cccccc")
+        handles, labels = zip(*shown[:_MAX_LEGEND], strict=True)
+        tight = {"ncols": 2, "borderaxespad": 0, "handletextpad": 0}
+        ax.legend(handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), **tight)
+    caption = (
+        "Each record's tf-idf vector on the first two principal components, coloured by class. A "
+        "line joins it to the middle of its SSGA-DARA cluster, fitted on all records with seed 0. "
+        "A star of one colour is a pure cluster. Records with equal vectors hide one another."
+    )
+    return Plate("record_map", "The records by cluster and class", caption, figure)

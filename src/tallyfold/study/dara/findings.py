@@ -1,0 +1,45 @@
+"""The stage that turns the tidy rows into verdicts and tables."""
+
+from tallyfold.study.dara import claims, robustness, tables
+from tallyfold.study.dara.choices import choices
+from tallyfold.study.dara.plan import ADDITION
+from tallyfold.study.dara.scores import Scores, read_rows
+from tallyfold.study.findings import Findings
+from tallyfold.study.job import Job
+
+
+def findings(scores: Scores) -> Findings:
+    config = scores.config
+    return Findings(
+        title="DARA",
+        summary=(
+            "Alfred and Kazakov (ADBIS 2007) summarise a record's related rows as one cluster, "
+            "and give it to J48. Their slides do not say whether the clusters were refitted in "
+            "each fold, so both readings are run on the same folds: held-out, which refits "
+            "everything, and cluster-once, which lets test labels into SSGA-DARA's clusters."
+        ),
+        seeds=f"0 to {config['seeds'] - 1}",
+        claims=[claims.claim(scores, each) for each in claims.hypotheses(scores)],
+        tables=[
+            tables.accuracy(scores),
+            tables.significance(scores),
+            robustness.verdicts(scores),
+            tables.differences(scores),
+            tables.leak(scores),
+            tables.baselines(scores),
+            tables.published_musk1(),
+            robustness.sensitivity(scores),
+            robustness.grid(scores),
+            *tables.additions(scores),
+        ],
+        choices=choices(config),
+        additions=[
+            claims.claim(scores, claims.addition(scores, method))
+            for method in scores.methods(ADDITION)
+        ],
+        not_run=scores.not_run(),
+    )
+
+
+def main(job: Job) -> None:
+    findings(Scores(read_rows(job.inputs["runs"]), job.settings)).save(job.output("findings"))

@@ -1,0 +1,14 @@
+"""The methods that the study compares. A new one is a file here and a line in `METHODS`."""
+
+from tallyfold.study.dara.methods import baselines, classifier, slides
+
+METHODS = {
+    "majority": baselines.MAJORITY,
+    "k": slides.K_DARA,
+    "ga": slides.GA_DARA,
+    "ssga": slides.SSGA_DARA,
+    "aggregates": baselines.AGGREGATES,
+    "terms": baselines.TERMS,
+    "target": baselines.TARGET,
+    "classifier": classifier.CLASSIFIER,
+}

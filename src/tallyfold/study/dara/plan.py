@@ -1,0 +1,72 @@
+"""What the config asks of the study: its data sets, and the settings that each is run under."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from tallyfold.common.errors import InputError
+
+Setting = Mapping[str, Any]
+
+HEADLINE, GRID, SENSITIVITY = "headline", "grid", "sensitivity"
+HELD_OUT, CLUSTER_ONCE = PROTOCOLS = ("held-out", "cluster-once")
+FOLDS, LEAVE_ONE_OUT = "folds", "leave-one-out"
+REAL, SHUFFLED = "real", "shuffled"
+PAPER, FLOOR, BASELINE, ADDITION = "paper", "floor", "baseline", "addition"  # A method's role.
+
+# Each built-in data set's title and source.
+BUILT_IN = {
+    "mutagenesis-structure": ("Mutagenesis structure", "mutagenesis"),
+    "mutagenesis-b1": ("Mutagenesis B1", "mutagenesis"),
+    "mutagenesis-b2": ("Mutagenesis B2", "mutagenesis"),
+    "mutagenesis-b3": ("Mutagenesis B3", "mutagenesis"),
+    "musk1": ("Musk 1", "musk1"),
+    "musk2": ("Musk 2", "musk2"),
+}
+
+
+@dataclass(frozen=True)
+class Variation:
+    """One setting of one experiment, run with the seeds 0 to `seeds` - 1."""
+
+    experiment: str
+    name: str
+    setting: Setting
+    seeds: int
+
+
+def variations(config: Mapping[str, Any]) -> list[Variation]:
+    """The headline, then each change to it that the sensitivity table and the grid make."""
+    headline, grid, sensitivity = config[HEADLINE], config[GRID], config[SENSITIVITY]
+    found = [Variation(HEADLINE, HEADLINE, headline, config["seeds"])]
+    # Baselines and the headline itself are the yardstick, so there is no use in more seeds.
+    seeds = min(sensitivity["seeds"], config["seeds"])
+    for change in [{"name": "The headline setting"}, *sensitivity["changes"]]:
+        setting = headline | {key: value for key, value in change.items() if key != "name"}
+        found.append(Variation(SENSITIVITY, change["name"], setting, seeds))
+    for p, bins, binning in product(grid["p"], grid["bins"], grid["binning"]):
+        setting = headline | {"p": p, "bins": bins, "binning": binning}
+        name = f"p = {p}, {bins} {binning} bins"
+        found.append(Variation(GRID, name, setting, min(grid["seeds"], config["seeds"])))
+    for name, count in Counter(variation.name for variation in found).items():
+        if count > 1:
+            raise InputError(f"Config key dara: two variations are named {name!r}. Rename one.")
+    return found
+
+
+def data_sets(config: Mapping[str, Any]) -> dict[str, str]:
+    """Each data set's title, under a name that is safe in a path."""
+    titles = {name: BUILT_IN[name][0] for name in config["data"]}
+    for title in map(str, config["own"]):
+        if title in titles.values():
+            raise InputError(f"Config key dara.own: {title!r} is a built-in data set. Rename it.")
+        plain = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40]
+        suffix = "" if plain == title else f"-{zlib.crc32(title.encode()):08x}"
+        titles[f"own-{plain}{suffix}"] = title
+    if not titles:
+        raise InputError("Config keys dara.data and dara.own are both empty. Name a data set.")
+    return titles

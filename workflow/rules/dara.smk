@@ -1,0 +1,108 @@
+"""The DARA study: runs on each data set, then findings and figures from their rows."""
+
+from tallyfold.study.dara import plan as dara_plan
+
+DARA = config["dara"]
+try:
+    DARA_DATA = dara_plan.data_sets(DARA)
+    dara_plan.variations(DARA)
+except InputError as error:
+    sys.exit(f"Error: {error}")
+DARA_OWN = {str(title): description for title, description in DARA["own"].items()}
+
+
+def dara_tables(wildcards):
+    if wildcards.data in dara_plan.BUILT_IN:
+        return prepared(dara_plan.BUILT_IN[wildcards.data][1])
+    from tallyfold.relational.description import input_files
+
+    return [str(path) for path in input_files(DARA_OWN[DARA_DATA[wildcards.data]])]
+
+
+def dara_run_settings(wildcards):
+    """Other data sets and the margin are left out, so that changing them reruns nothing here."""
+    title = DARA_DATA[wildcards.data]
+    shared = {key: value for key, value in DARA.items() if key not in ("data", "own", "margin")}
+    return shared | {"name": wildcards.data, "title": title, "description": DARA_OWN.get(title)}
+
+
+def dara_rows(folder):
+    return expand("results/runs/{folder}/{data}.parquet", folder=folder, data=DARA_DATA)
+
+
+rule dara_runs:
+    """Run every method, protocol and setting on one data set."""
+    input:
+        data=dara_tables,
+        code=code("dara.runs"),
+    output:
+        runs=runs("dara/{data}"),
+        search="results/runs/dara_search/{data}.parquet",
+        map="results/runs/dara_map/{data}.parquet",
+    log:
+        "logs/dara_runs/{data}.log",
+    wildcard_constraints:
+        data="[a-z0-9-]+",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=120,
+    params:
+        settings=settings(dara_run_settings),
+        files=files,
+    shell:
+        job("dara.runs")
+
+
+rule dara_findings:
+    """Test the slides' claims, and describe the tables."""
+    input:
+        runs=dara_rows("dara"),
+        code=code("dara.findings"),
+    output:
+        findings="results/findings/dara.json",
+    log:
+        "logs/dara_findings.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=800,
+        runtime=10,
+    params:
+        settings=settings(DARA | {"alpha": config["alpha"]}),
+        files=files,
+    shell:
+        job("dara.findings")
+
+
+rule dara_figures:
+    """Draw the DARA study's figures."""
+    input:
+        runs=dara_rows("dara"),
+        search=dara_rows("dara_search"),
+        map=dara_rows("dara_map"),
+        code=code("dara.figures"),
+    output:
+        figures=report(
+            directory("results/figures/dara"),
+            patterns=["{name}.png"],
+            caption="../report/figure.rst",
+            category="DARA",
+            labels={"figure": "{name}"},
+        ),
+    log:
+        "logs/dara_figures.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=800,
+        runtime=10,
+    params:
+        settings=settings({key: DARA[key] for key in ("headline", "grid")}),
+        files=files,
+    shell:
+        job("dara.figures")
