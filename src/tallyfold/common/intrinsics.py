@@ -5,12 +5,15 @@ Kernels inline these, so clear the kernel cache after editing this file.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 LANES = 16
+# An unsigned index skips numba's check for negative ones, which keeps loops from vectorising.
+u: Any = np.uint64
+intrinsic: Any = extending.intrinsic
 
 _I32 = ir.IntType(32)
 _VECTOR = ir.VectorType(_I32, LANES)

@@ -64,15 +64,16 @@ def read_text(path: Source, encoding: str | None = None) -> str:
             text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path} is not plain text. If it is, name its encoding with --encoding.")
-    # Files joined end to end keep their marks, and macOS splits accents from their letters.
-    return unicodedata.normalize("NFC", text.replace("\ufeff", ""))
+    return text.removeprefix("\ufeff")
 
 
 def read_delimited(
     path: Source, delimiter: str | None, encoding: str | None
 ) -> tuple[str, str | None]:
     """The text with plain line ends, and the delimiter that the caller or Excel's `sep=` names."""
-    text = read_text(path, encoding).removesuffix("\x1a")
+    # Files joined end to end keep their marks, and macOS splits accents from their letters.
+    text = unicodedata.normalize("NFC", read_text(path, encoding).replace("\ufeff", ""))
+    text = text.removesuffix("\x1a")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if declared := re.match(r'"?sep=(.)"?\n', text):
@@ -120,7 +121,10 @@ def read_sheet(path: Source, sheet: str | None, required: Sequence[str] = ()) ->
 
     with _reading(path, CalamineError), CalamineWorkbook.from_path(os.fspath(path)) as book:
         names = [find_column(book.sheet_names, sheet, path, "sheet")] if sheet else book.sheet_names
-        cells = {name: book.get_sheet_by_name(name).to_python() for name in names}
+        cells = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in names
+        }
     sheets = {
         name: list(_filled([_cell_text(cell) for cell in row] for row in rows))
         for name, rows in cells.items()

@@ -66,3 +66,8 @@ def thread_map(
         return list(_pool(threads, os.getpid()).map(run, tasks))
     finally:
         stop[0] = 1
+
+
+def stoppable(work: Callable[[], Result]) -> Result:
+    """Run one long task, so that Ctrl-C need not wait for it."""
+    return thread_map(lambda _: work(), [None], 1, long=True)[0]

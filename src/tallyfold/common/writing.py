@@ -71,12 +71,14 @@ def _without_formulas(table: "pa.Table") -> "pa.Table":
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    def guard(column: "pa.ChunkedArray") -> "pa.ChunkedArray":
+    from tallyfold.common.arrow import texts
+
+    def guard(column: "pa.Array") -> "pa.Array":
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
         if column.type not in (pa.string(), pa.large_string()):
             return column
         return pc.replace_substring_regex(column, r"^([=+\-@\t\r])", r"'\1")
 
-    names = guard(pa.chunked_array([table.column_names], pa.string())).to_pylist()
-    return pa.table([guard(column) for column in table.columns], names=names)
+    names = guard(texts(table.column_names)).to_pylist()
+    return pa.Table.from_arrays([guard(column) for column in table.columns], names)

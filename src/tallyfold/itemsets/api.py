@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tallyfold.common.errors import InputError
-from tallyfold.common.threads import thread_count, thread_map
+from tallyfold.common.threads import stoppable, thread_count
 from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.inputs import Reading, load_for
 from tallyfold.itemsets.miner import mine_fast
@@ -65,9 +65,10 @@ def mine(
         return mine_fast(baskets, count, kind=kind, max_length=length, limit=limit, threads=cores)
 
     def find_by_site(count: int, length: int, limit: int) -> Counted:
-        (local,) = thread_map(lambda _: site.local_tree(count, length, limit), [0], 1, long=True)
+        local = stoppable(lambda: site.local_tree(count, length, limit))
         nodes = np.arange(1, len(local.tree))
-        return Counted(*local.tree.itemsets(nodes), local.counts[1:].astype(np.int64))
+        offsets, items = local.tree.itemsets(nodes)
+        return Counted(offsets, items, local.counts[1:].astype(np.int64))
 
     if miner != "fast":
         from tallyfold.itemsets.sites import Site

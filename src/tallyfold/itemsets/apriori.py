@@ -1,4 +1,4 @@
-"""Apriori over a T-tree. With a P-tree's counts it is Apriori-TFP; with all sites', the bench mark."""
+"""Apriori over a T-tree: Apriori-TFP with a P-tree's counts, the bench mark with all sites'."""
 
 from collections.abc import Callable
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallyfold.common import reading
+from tallyfold.common.arrow import offsets_of, to_arrow, to_numpy
 from tallyfold.common.errors import InputError
 from tallyfold.common.reading import Row, Source
 from tallyfold.common.threads import thread_map
-from tallyfold.itemsets.columns import offsets_of, to_arrow, to_numpy
 from tallyfold.itemsets.frames import from_frame
 from tallyfold.itemsets.transactions import Transactions, encode
 

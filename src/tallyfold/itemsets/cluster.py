@@ -12,7 +12,7 @@ from tallyfold.itemsets.sites import Description, LocalTree, Site
 from tallyfold.itemsets.ttree import TTree
 
 
-@dataclass(frozen=True)
+@dataclass
 class RemoteSite:
     """Each request is a task on the site's future, and none changes the site.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallyfold.itemsets.columns import offsets_of
+from tallyfold.common.arrow import offsets_of
 
 
 class Counted(NamedTuple):

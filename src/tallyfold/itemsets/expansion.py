@@ -1,8 +1,8 @@
 """The search's records, written out as itemsets with their items in order."""
 
 import numpy as np
-from numpy import uint64 as u
 
+from tallyfold.common.intrinsics import u
 from tallyfold.common.jit import kernel
 
 

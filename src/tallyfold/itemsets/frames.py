@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from tallyfold.itemsets.vocabulary import MIXED, as_labels
 if TYPE_CHECKING:
     from tallyfold.itemsets.inputs import Reading
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 
 # A one-hot table is mostly zeros, and a table of ids has next to none.
 _ONE_HOT_ZEROS = 0.1
@@ -43,12 +43,13 @@ def from_frame(frame: Any, how: Reading, source: object = "The table") -> Transa
 
 def _columns(frame: Any, wanted: list[str], source: object) -> tuple[list[Any], list[Column]]:
     """The names and contents of the wanted columns, or of all."""
+    names: list[Any]
     if isinstance(frame, np.ndarray):
         names, cells = list(range(frame.shape[1])), list(frame.T)
     elif "pandas" in sys.modules and isinstance(frame, sys.modules["pandas"].DataFrame):
         names, cells = list(frame.columns), [column for _, column in frame.items()]
     else:
-        table = pa.table(frame.collect() if hasattr(frame, "collect") else frame)
+        table = pa.table(frame)
         stored_index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         names = [name for name in table.column_names if wanted or name not in stored_index]
         cells = [table[name] for name in names]

@@ -1,8 +1,8 @@
 """Links from each itemset to its subsets, and what they tell: closed and maximal itemsets."""
 
 import numpy as np
-from numpy import uint64 as u
 
+from tallyfold.common.intrinsics import u
 from tallyfold.common.jit import kernel
 from tallyfold.itemsets.counted import Counted
 
@@ -59,5 +59,5 @@ def _link(offsets: np.ndarray, items: np.ndarray, table: np.ndarray, links: np.n
                     for place in range(size - 1):
                         ours = items[u(start + place + (place >= gone))]
                         differ |= ours != items[u(offsets[other] + place)]
-                    link = ABSENT if differ else np.int64(other)  # type: ignore[assignment]
+                    link = ABSENT if differ else np.int64(other)
             links[u(start + gone)] = link

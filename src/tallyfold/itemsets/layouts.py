@@ -1,9 +1,8 @@
 """Baskets rearranged by item, for counting: as bitmaps, or as occurrence lists."""
 
 import numpy as np
-from numpy import uint64 as u
 
-from tallyfold.common.intrinsics import LANES, lanes_below
+from tallyfold.common.intrinsics import LANES, lanes_below, u
 from tallyfold.common.jit import kernel
 from tallyfold.common.threads import thread_map
 

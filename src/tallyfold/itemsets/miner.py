@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tallyfold.common.arrow import offsets_of
 from tallyfold.common.threads import stop_flag, thread_map
 from tallyfold.itemsets import layouts, search
-from tallyfold.itemsets.columns import offsets_of
 from tallyfold.itemsets.counted import Counted, singletons
 from tallyfold.itemsets.expansion import expand
 from tallyfold.itemsets.query import KINDS, MAX_ITEMSETS, UNLIMITED, too_many_itemsets

@@ -6,6 +6,8 @@ that sum is below the global threshold, no frequent itemset can be missed.
 
 from collections.abc import Sequence
 
+_LIFT = 10  # No site needs more than this from the equal part.
+
 
 def is_exact(thresholds: Sequence[int], baskets: Sequence[int], min_count: int) -> bool:
     return (
@@ -14,14 +16,14 @@ def is_exact(thresholds: Sequence[int], baskets: Sequence[int], min_count: int) 
 
 
 def plan_thresholds(baskets: Sequence[int], min_count: int, levelled: float) -> list[int]:
-    """Share min_count - 1 among the sites: the part `levelled` equally, and the rest by size.
+    """Share min_count - 1 among the sites: up to the part `levelled` equally, and the rest by size.
 
     The equal part lifts small sites, where at a count of 1 or 2 nearly every itemset is frequent.
     """
     budget = min(min_count - 1, sum(baskets))
     hidden = [0] * len(baskets)
     smallest_first = sorted(range(len(baskets)), key=lambda site: baskets[site])
-    equal_part = int(budget * levelled)
+    equal_part = min(int(budget * levelled), _LIFT * len(baskets))
     for place, site in enumerate(smallest_first):
         hidden[site] = min(baskets[site], -(-equal_part // (len(baskets) - place)))
         equal_part -= hidden[site]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy import uint64 as u
 
+from tallyfold.common.intrinsics import u
 from tallyfold.common.jit import kernel
 from tallyfold.common.threads import check_stop, stop_flag
 from tallyfold.itemsets.transactions import Transactions, sort_within

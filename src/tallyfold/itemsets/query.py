@@ -17,20 +17,26 @@ UNLIMITED = 2**30
 
 def exact(share: Any, name: str) -> Fraction:
     """The fraction that the user meant: 0.28 is 7/25, and 5/6 is not 0.8333333333333334."""
+    if isinstance(share, Fraction):
+        return share
     if isinstance(share, bool) or not isinstance(share, Real | Decimal) or not math.isfinite(share):
-        raise InputError(f"{name} must be a number from 0 to 1, not {share!r}.")
+        raise InputError(f"{name} must be a number, not {share!r}.")
     written = Fraction(str(share))
     simple = written.limit_denominator(10**7)
-    return (
-        simple if not isinstance(share, Fraction) and float(simple) == float(written) else written
-    )
+    return simple if float(simple) == float(written) else written
+
+
+def shown(share: Fraction) -> str:
+    """As a decimal, if that reads back as the same fraction."""
+    decimal = f"{float(share):.15g}" if abs(share) < 10**15 else "0"
+    return decimal if Fraction(decimal) == share else str(share)
 
 
 def support_of(min_support: Any) -> Fraction:
     support = exact(min_support, "min_support")
     if not 0 < support <= 1:
         hint = " For a number of baskets, use min_count (--min-count)." if support > 1 else ""
-        raise InputError(f"min_support must be above 0 and at most 1, not {min_support}.{hint}")
+        raise InputError(f"min_support must be above 0 and at most 1, not {shown(support)}.{hint}")
     return support
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
+from tallyfold.common.arrow import to_arrow, to_lists
 from tallyfold.common.errors import InputError
-from tallyfold.itemsets.columns import to_arrow, to_lists
 from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.query import as_items
 from tallyfold.itemsets.vocabulary import Item, labelled, look_up, positions, tuples
@@ -122,7 +123,7 @@ class Itemsets:
 
     def rules(
         self,
-        min_confidence: float = 0.5,
+        min_confidence: float | Fraction = 0.5,
         *,
         min_lift: float | None = None,
         consequent: Iterable[Item] | Item | None = None,

@@ -8,9 +8,8 @@ every basket of the node holds). `expansion` turns the records into itemsets.
 """
 
 import numpy as np
-from numpy import uint64 as u
 
-from tallyfold.common.intrinsics import LANES, atomic_add, copy_lanes, popcount, prefetch
+from tallyfold.common.intrinsics import LANES, atomic_add, copy_lanes, popcount, prefetch, u
 from tallyfold.common.jit import kernel
 
 ALL, CLOSED, MAXIMAL = range(3)
@@ -39,7 +38,7 @@ def _intersect(arena: np.ndarray, a: int, b: int, out: int, shifts: int, words: 
         both = arena[u(a + w)] & arena[u(b + w)]
         arena[u(out + w)] = both
         count += popcount(both) << arena[u(shifts + w)]
-    return np.int64(count)  # type: ignore[return-value]
+    return np.int64(count)
 
 
 @kernel

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tallyfold.common.arrow import offsets_of
 from tallyfold.common.errors import LimitError
-from tallyfold.itemsets.columns import offsets_of
 from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.lattice import of_kind
 from tallyfold.itemsets.query import UNLIMITED, Query
@@ -83,7 +83,7 @@ def _top(at: Callable[[int, int, int], Counted], query: Query, floor: int, baske
     wanted = query.top_k or 0
 
     def enough(found: Counted) -> bool:
-        return np.count_nonzero(found.lengths >= query.min_length) >= wanted
+        return int(np.sum(found.lengths >= query.min_length)) >= wanted
 
     # Too few itemsets reach `high`, and too many reach `low`.
     low, high = floor - 1, max(baskets, floor) + 1

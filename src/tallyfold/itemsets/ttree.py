@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallyfold.common.errors import LimitError
+from tallyfold.common.intrinsics import u
 from tallyfold.common.jit import kernel
 from tallyfold.itemsets.counted import Counted
 
@@ -113,7 +114,7 @@ class TTree:
         return self._candidates[0]
 
     @property
-    def _links(self) -> np.ndarray:
+    def links(self) -> np.ndarray:
         assert self.last_subsets is not None, "The last level was added without its subsets."
         return self.last_subsets
 
@@ -122,7 +123,7 @@ class TTree:
         siblings = np.bincount(self.parent[first:])
         room = min(int(siblings @ (siblings - 1)) // 2, limit + 1)
         level = Level(np.empty(room, np.int64), np.empty((room, self.depth + 1), np.int32))
-        size = _join(self.parent, self.item, self.children, first, self._links, *level)
+        size = _join(self.parent, self.item, self.children, first, self.links, *level)
         if size > limit:
             raise LimitError(
                 f"Level {self.depth + 1} has over {limit:,} candidate itemsets, the limit. "
@@ -133,7 +134,7 @@ class TTree:
     def linked(self, keys: np.ndarray) -> Level:
         """These would-be nodes of the next level, with their subsets."""
         subsets = np.empty((len(keys), self.depth + 1), np.int32)
-        _link(self.item, self.children, self.starts[-2], self._links, keys, subsets)
+        _link(self.item, self.children, self.starts[-2], self.links, keys, subsets)
         return Level(keys, subsets)
 
     def kept(self, keep: np.ndarray) -> TTree:
@@ -188,7 +189,7 @@ class Tallies(NamedTuple):
 
 
 @kernel
-def _child(item: np.ndarray, children: np.ndarray, node: int, wanted: int) -> int:
+def _child(item: np.ndarray, children: np.ndarray, node: Any, wanted: Any) -> int:
     if node < 0:
         return -1
     low, size = children[node], children[node + 1] - children[node]
@@ -196,7 +197,7 @@ def _child(item: np.ndarray, children: np.ndarray, node: int, wanted: int) -> in
         return -1
     while size > 1:
         half = size >> 1
-        low += half * (item[np.uint64(low + half)] <= wanted)
+        low += half * (item[u(low + half)] <= wanted)
         size -= half
     return low if item[low] == wanted else -1
 

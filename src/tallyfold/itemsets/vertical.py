@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy import uint64 as u
 
-from tallyfold.common.intrinsics import popcount
+from tallyfold.common.intrinsics import popcount, u
 from tallyfold.common.jit import kernel
 from tallyfold.common.threads import check_stop, stop_flag
 from tallyfold.itemsets import layouts

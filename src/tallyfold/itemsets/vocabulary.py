@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tallyfold.common.arrow import to_arrow, to_numpy
 from tallyfold.common.errors import InputError
-from tallyfold.itemsets.columns import to_arrow, to_numpy
 from tallyfold.itemsets.query import Query
 
 Item = str | int

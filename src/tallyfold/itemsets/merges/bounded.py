@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _PATIENCE = (1.0, 2.5, np.inf)
 # Another round is not worth saving less than this share of the counts sent so far.
 _TRIFLE = 0.01
-_LEVELLED = 0.05
+_LEVELLED = 0.2
 
 
 def bounded(task: Coordinator) -> Tallies:

@@ -16,7 +16,7 @@ def cap_counts(
     """
     caps, least = np.empty_like(by_site), np.empty_like(by_site)
     tree = above.tree
-    links = tree.last_subsets if exact and tree.depth else np.zeros((0, 0), np.int32)
+    links = tree.links if exact and tree.depth else np.zeros((0, 0), np.int32)
     _cap(above.by_site, tree.starts[-2], links, level.subsets, thresholds, by_site, caps, least)
     return caps, least
 

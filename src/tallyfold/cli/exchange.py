@@ -1,0 +1,200 @@
+"""`tallyfold exchange ...`: each step writes files and prints the next command."""
+
+import shlex
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tallyfold.cli import options as shared
+from tallyfold.cli.progress import progress_bar
+from tallyfold.cli.summaries import counted, deliver_itemsets
+from tallyfold.common.errors import InputError
+from tallyfold.itemsets.query import shown, support_of
+
+HELP = """Merge sites that can only exchange files, with one return to their data.
+
+The files hold itemsets and counts, and no baskets. Counts are not anonymised: a small count says
+something about few people.
+
+\b
+Example:
+  tallyfold exchange summarise north.csv --min-support 2%     (each owner)
+  tallyfold exchange merge *.summary.json                     (the coordinator)
+  tallyfold exchange answer north.request.json north.csv      (each owner)
+  tallyfold exchange finish *.summary.json *.answer.json -o itemsets.csv
+"""
+
+Folder = Annotated[Path, Option("--to", metavar="FOLDER", help="Where to write.")]
+Received = Annotated[
+    list[Path], Argument(metavar="FILE...", help="Summaries and answers, or folders of them.")
+]
+
+
+def _command(*words: object) -> str:
+    return "  " + shlex.join(["tallyfold", "exchange", *map(str, words)])
+
+
+def _file(name: object) -> str:
+    """A name that starts with a dash would be read as an option."""
+    return f"./{name}" if str(name).startswith("-") else str(name)
+
+
+def plan(
+    sites: Annotated[list[str], Argument(metavar="FILE=BASKETS...", help="Each site's size.")],
+    min_support: Annotated[Fraction, shared.SUPPORT],
+) -> None:
+    """Optional first step: choose local counts that keep every summary small.
+
+    \b
+    Example:
+      tallyfold exchange plan uk.csv=23494 france.csv=461 malta.csv=10 --min-support 2%
+    """
+    from tallyfold.itemsets.exchange import coordination
+
+    names, _, sizes = zip(*(site.rpartition("=") for site in sites), strict=True)
+    for site, name, size in zip(sites, names, sizes, strict=True):
+        if not name or not size.isdecimal():
+            raise InputError(f"Give each site as FILE=BASKETS, such as uk.csv=23494, not {site!r}.")
+    counts = coordination.plan([int(size) for size in sizes], support_of(min_support))
+    print("Next, each owner runs their line, with any options that their file needs:")
+    for name, count in zip(names, counts, strict=True):
+        print(_command("summarise", _file(name), "-s", shown(min_support), "--local-count", count))
+
+
+def summarise(
+    file: Annotated[Path, Argument(help="This site's baskets.")],
+    min_support: Annotated[Fraction, shared.SUPPORT],
+    site: Annotated[
+        str | None, Option(metavar="NAME", help="The file's name if not given.")
+    ] = None,
+    local_count: Annotated[
+        int | None, Option(metavar="N", help="This site's threshold, from `plan` or `merge`.")
+    ] = None,
+    max_length: shared.MaxLength = None,
+    id_column: shared.IdColumn = None,
+    item_column: shared.ItemColumn = None,
+    layout: shared.Layout = None,
+    delimiter: shared.Delimiter = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    to: Folder = Path(),
+) -> None:
+    """Step 1, each owner: write this site's frequent itemsets.
+
+    \b
+    Example:
+      tallyfold exchange summarise sales.csv --site north --min-support 2%
+    """
+    from tallyfold.itemsets.exchange import owner
+    from tallyfold.itemsets.exchange.messages import Message
+    from tallyfold.itemsets.inputs import Reading
+
+    how = Reading(id_column, item_column, layout, delimiter, encoding, sheet)
+    with progress_bar("Summarising"):
+        summary = owner.summarise(file, min_support, how, site, local_count, max_length)
+    earlier = to / summary.file_name()
+    if site is None and earlier.exists() and Message.read(earlier).data != summary.data:
+        raise InputError(
+            f"{earlier} summarises other data. Name this site with --site; "
+            f"--site {shlex.quote(summary.site)} replaces that summary."
+        )
+    path = summary.write(to, [file])
+    print(
+        f"Wrote {path}: {counted(len(summary.itemsets), 'itemset')} that at least "
+        f"{summary.local_count:,} of {counted(summary.rows, 'basket')} hold. "
+        "Counts are not anonymised.\nNext, the coordinator runs, with every site's summary:\n"
+        f"{_command('merge')} *.summary.json"
+    )
+
+
+def merge(files: Received, to: Folder = Path()) -> None:
+    """Step 2, the coordinator: merge the summaries and write a request per site.
+
+    When a site joins later, give the earlier answers too: nobody is asked the same thing twice.
+
+    \b
+    Example:
+      tallyfold exchange merge inbox --to outbox
+    """
+    from tallyfold.itemsets.exchange import coordination
+
+    with progress_bar("Merging"):
+        sites = coordination.open_sites(files)
+        again = coordination.to_summarise_again(sites)
+        requests = [] if again else coordination.requests(sites)
+    for summary in again:
+        options = {"site": summary.site, "max_length": summary.max_length, **summary.reading}
+        words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value]
+        counts = "-s", shown(summary.support), "--local-count", summary.local_count
+        print(_command("summarise", _file(summary.file), *counts, *words))
+    if again:
+        raise InputError(
+            "The local counts are too high for an exact merge. Have the summaries above made "
+            "again, in place of the old ones, and merge once more."
+        )
+    asked = sum(len(request.itemsets) for request in requests)
+    print(
+        f"{len(requests):,} of {counted(len(sites), 'site')} must give {counted(asked, 'count')}."
+    )
+    if requests:
+        print(f"Wrote their requests to {to}. Next, each owner runs their line:")
+    for request in requests:
+        print(_command("answer", _file(request.write(to, files).name), _file(request.file)))
+    # The shell's pattern would repeat any answer that is named here, or lies in this folder.
+    named = [
+        path
+        for path in files
+        if not (
+            requests and path.resolve().parent == Path.cwd() and path.name.endswith(".answer.json")
+        )
+    ]
+    pattern = " *.answer.json" * bool(requests and Path.cwd() not in map(Path.resolve, files))
+    print("Then the coordinator runs:" if requests else "Next, the coordinator runs:")
+    print(f"{_command('finish', *map(_file, named))}{pattern} -o itemsets.csv")
+
+
+def answer(
+    request: Annotated[Path, Argument(help="The coordinator's request.")],
+    file: Annotated[Path, Argument(help="The baskets that were summarised.")],
+    to: Folder = Path(),
+) -> None:
+    """Step 3, each owner: count the requested itemsets.
+
+    \b
+    Example:
+      tallyfold exchange answer north.request.json sales.csv
+    """
+    from tallyfold.itemsets.exchange import owner
+    from tallyfold.itemsets.exchange.messages import Message
+
+    with progress_bar("Counting"):
+        reply = owner.answer(Message.read(request), file)
+    print(
+        f"Wrote {reply.write(to, [request, file])}: {counted(len(reply.counts), 'count')}. "
+        "Counts are not anonymised.\nNext, the coordinator runs, with every summary and answer:\n"
+        f"{_command('finish')} *.summary.json *.answer.json -o itemsets.csv"
+    )
+
+
+def finish(
+    files: Received,
+    output: shared.Output = None,
+    kind: shared.Kind = "all",
+    min_length: shared.MinLength = 1,
+    by_site: shared.BySite = False,
+    plot: shared.Picture = None,
+) -> None:
+    """Step 4, the coordinator: add the answers, and write the exact global itemsets.
+
+    \b
+    Example:
+      tallyfold exchange finish inbox -o itemsets.csv
+    """
+    shared.check_outputs(output, plot, files)
+    from tallyfold.itemsets.exchange import coordination
+
+    with progress_bar("Merging"):
+        found = coordination.finish(coordination.open_sites(files), kind, min_length)
+    deliver_itemsets(found, output, plot, by_site)

@@ -1,0 +1,1 @@
+"""A merge among sites that only exchange files: summaries, requests and answers."""

@@ -1,0 +1,106 @@
+"""What a site's owner does: summarise the data, and later answer one request."""
+
+import hashlib
+import json
+from dataclasses import asdict, replace
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from tallyfold.common.errors import InputError, LimitError
+from tallyfold.common.threads import stoppable, thread_count
+from tallyfold.itemsets.counted import Counted
+from tallyfold.itemsets.exchange.messages import MAX_ITEMSETS, Message
+from tallyfold.itemsets.inputs import Reading, load
+from tallyfold.itemsets.miner import mine_fast
+from tallyfold.itemsets.query import UNLIMITED, check_whole, support_of, threshold
+from tallyfold.itemsets.results import Itemsets
+from tallyfold.itemsets.sites import Site
+from tallyfold.itemsets.transactions import Transactions
+from tallyfold.itemsets.ttree import TTree
+from tallyfold.itemsets.vocabulary import positions, shared_vocabulary
+
+# Without a plan, a site mines at this share of the support, which leaves room for tiny sites.
+_MARGIN = Fraction(3, 4)
+_TINY_COUNT = 20
+_MODEST_ITEMSETS = 1000
+
+
+def summarise(
+    path: Path,
+    min_support: float | Fraction,
+    how: Reading,
+    site: str | None = None,
+    local_count: int | None = None,
+    max_length: int | None = None,
+) -> Message:
+    support, site = support_of(min_support), site or Path(path.name.removesuffix(".gz")).stem
+    check_whole(local_count, "--local-count")
+    check_whole(max_length, "--max-length")
+    if not (site + path.name).isprintable():
+        raise InputError(f"The names {site!r} and {path.name!r} must be printable text.")
+    reading = {name: value for name, value in asdict(how).items() if value is not None}
+    baskets = load(path, **reading)
+    local_count, found = _mine(baskets, support, local_count, max_length or UNLIMITED)
+    counted = list(Itemsets(found, baskets.vocabulary, len(baskets)).sorted())
+    return Message(
+        "summary", site, path.name, reading, _digest(baskets), len(baskets), str(support),
+        local_count, max_length, [list(items) for items, _ in counted], [n for _, n in counted],
+    )  # fmt: skip
+
+
+def _mine(
+    baskets: Transactions, support: Fraction, local_count: int | None, max_length: int
+) -> tuple[int, Counted]:
+    """Unless told the local count, start low and rise while the summary would be bulky.
+
+    It is never 1 unasked, as the summary would then spell out every basket.
+    """
+    count = local_count or max(2, threshold(support * _MARGIN, len(baskets)))
+    ceiling = local_count or max(_TINY_COUNT, threshold(support, len(baskets)))
+    while True:
+        modest = min(max(_MODEST_ITEMSETS, len(baskets)), MAX_ITEMSETS // 10)
+        limit = modest if count < ceiling else MAX_ITEMSETS
+        try:
+            threads = thread_count(None)
+            return count, mine_fast(
+                baskets, count, max_length=max_length, limit=limit, threads=threads
+            )
+        except LimitError as fault:
+            if count >= ceiling:
+                raise LimitError(
+                    f"At a count of {count:,} the summary passes the limit of {limit:,} itemsets. "
+                    "Raise --min-support or --local-count, or set --max-length."
+                ) from fault
+            count = min(ceiling, count + 1 + count // 10)
+
+
+def _digest(baskets: Transactions) -> str:
+    """The same for the same baskets in any order, however the file spells them."""
+    labels = json.dumps(baskets.vocabulary.to_pylist()).encode()
+    stream = hashlib.shake_128(labels).digest(8 * len(baskets.vocabulary))
+    running = np.append(np.uint64(0), np.cumsum(np.frombuffer(stream, "<u8")[baskets.items]))
+    codes = np.sort(np.diff(running[baskets.offsets])).astype("<u8")
+    return hashlib.sha256(labels + codes.tobytes()).hexdigest()
+
+
+def answer(request: Message, path: Path) -> Message:
+    if request.kind != "request":
+        raise InputError(f"{request.path} is not a request: it holds a site's {request.kind}.")
+    baskets = load(path, **request.reading)
+    if _digest(baskets) != request.data:
+        raise InputError(
+            f"{path} is not the data that {request.site} summarised: it is another file, or has "
+            "changed since. Use that data, or send a new summary."
+        )
+    if not request.itemsets:
+        return replace(request, kind="answer")
+    asked = load(request.itemsets)
+    vocabulary = shared_vocabulary({str(path): baskets.vocabulary, "The request": asked.vocabulary})
+    items = positions(asked.vocabulary, vocabulary)[asked.items]
+    tree, nodes = TTree.holding(asked.offsets, items)
+    site, order = Site(baskets).joined(vocabulary), np.argsort(nodes)
+    counts = np.empty(len(nodes), np.int64)
+    counts[order] = stoppable(lambda: site.count(tree, nodes[order]))
+    return replace(request, kind="answer", counts=counts.tolist())

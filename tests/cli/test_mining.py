@@ -1,0 +1,146 @@
+import os
+import pty
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from baskets_support import random_baskets, write_baskets
+from docs_support import follow
+
+import tallyfold
+from tallyfold import Itemsets, Rules
+from tallyfold.cli.main import run
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_baskets(Path("a.csv"), [["tea", "milk"], ["tea"], ["jam", "\x1b[2J"]])
+    write_baskets(Path("b.csv"), [["tea", "milk"]])
+
+
+def test_the_guide():
+    assert follow("docs/itemsets.md") == 5
+    assert Itemsets.load("merged.csv") == Itemsets.load("itemsets.csv")
+    assert len(Rules.load("rules.csv")) == 3
+    assert Path("top.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_worked_example():
+    assert follow("docs/merges.md") == 1
+
+
+def test_the_summary(capsys):
+    assert run(["mine", "a.csv", "b.csv", "--min-count", "1", "-o", "out/found.parquet"]) == 0
+    out, err = capsys.readouterr()
+    assert out.startswith("6 itemsets in 4 baskets at 2 sites\n")
+    assert "2   50.00%  milk, tea\n" in out
+    assert "\x1b" not in out
+    assert err == ""
+    assert Itemsets.load("out/found.parquet") == tallyfold.mine_sites(["a.csv", "b.csv"], 0.25)
+
+
+@pytest.mark.parametrize("share", ["0.5", "0,5", "50%", "50 %", "1/2", "5e-1"])
+def test_shares_as_people_type_them(capsys, share):
+    assert run(["mine", "a.csv", "b.csv", "-s", share]) == 0
+    assert capsys.readouterr().out.startswith("3 itemsets")
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("mine a.csv", "--min-support"),
+        ("mine a.csv -s 10", "--min-count"),
+        ("mine a.csv -s nan", "not a share"),
+        ("mine a.csv -s 1e999999999", "not a share"),
+        ("mine gone.csv -s 1", "gone.csv does not exist"),
+        ("mine . -s 1", "is a folder"),
+        ("mine a.csv ./a.csv -s 1", "2 times"),
+        ("mine a.csv -s 1 -o out.txt", ".csv or .parquet"),
+        ("mine a.csv -s 1 --plot out.gif", ".png"),
+        ("mine a.csv b.csv -s 1 -o ./b.csv", "also an input"),
+        ("mine a.csv -s 1 -o a.csv/out.csv", "a.csv"),
+        ("mine a.csv -s 1 --colour", "No such option"),
+        ("mine a.csv -s 1 --algorithm magic", "bounded"),
+        ("rules a.csv", "no column 'items'"),
+        ("exchange", "Missing command"),
+        ("exchange plan a.csv -s 1%", "FILE=BASKETS"),
+        ("exchange merge a.csv", "a.csv is not an exchange file"),
+        ("exchange finish .", "no summary"),
+    ],
+)
+def test_errors_are_short(capsys, words, named):
+    before = Path("b.csv").read_bytes()
+    assert run(words.split()) != 0
+    err = capsys.readouterr().err
+    assert named in err
+    assert err.count("\n") <= 2
+    assert Path("b.csv").read_bytes() == before
+
+
+def test_printed_commands_carry_an_exchange_through(capsys):
+    """With awkward names, and sites so small that a summary must be made again."""
+    names = ["it's $HOME.csv", "-x y.csv", "c;d.csv"]
+    for seed, name in enumerate(names):
+        write_baskets(Path(name), [["h"], *random_baskets(seed, 4, 9, 4, 0)])
+        assert run(["exchange", "summarise", f"./{name}", "-s", "0.1", "--layout", "baskets"]) == 0
+    steps = []
+    pending = ["tallyfold exchange merge *.summary.json"]
+    while pending:
+        capsys.readouterr()
+        line = pending.pop(0)
+        words = [
+            str(path)
+            for word in shlex.split(line)[1:]
+            for path in (sorted(Path().glob(word)) if word.startswith("*") else [word])
+        ]
+        status = run(words)
+        steps.append(words[1])
+        if words[1] == "merge":
+            printed = capsys.readouterr().out.splitlines()
+            pending = [row for row in printed if row.startswith("  tallyfold")] + [line] * status
+    assert list(dict.fromkeys(steps)) == ["merge", "summarise", "answer", "finish"]
+    assert Itemsets.load("itemsets.csv") == tallyfold.mine_sites(names, 0.1, layout="baskets")
+
+
+def test_a_summary_of_other_data_is_not_replaced_unasked(capsys):
+    Path("south").mkdir()
+    Path("b.csv").rename("south/a.csv")
+    assert run(["exchange", "summarise", "a.csv", "-s", "1"]) == 0
+    assert run(["exchange", "summarise", "south/a.csv", "-s", "1"]) == 1
+    assert "--site" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("words", ["", "mine", "rules", "exchange", "exchange answer"])
+def test_help_has_examples(capsys, words):
+    assert run([*words.split(), "--help"]) == 0
+    assert f"  tallyfold {words}" in capsys.readouterr().out.partition("Example")[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [("--help", "numpy pyarrow rich"), ("mine a.csv b.csv -s 0.5 -o out.csv", "pandas sklearn")],
+)
+def test_commands_import_only_what_they_need(words, unwanted):
+    script = (
+        f"import sys, tallyfold.cli.main as cli; assert cli.run({words.split()}) == 0;"
+        f"assert not (loaded := set({unwanted.split()}) & set(sys.modules)), loaded"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_terminal_gets_a_progress_bar():
+    ours, theirs = pty.openpty()
+    command = [Path(sys.executable).parent / "tallyfold", "mine", "a.csv", "b.csv", "-s", "0.5"]
+    terminal = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=terminal) as process:
+        os.close(theirs)
+        drawn = b""
+        with pytest.raises(OSError):  # How Linux ends a terminal's output.
+            while chunk := os.read(ours, 4096):
+                drawn += chunk
+            raise OSError
+        assert b"Mining" in drawn
+        assert process.stdout.read().startswith(b"3 itemsets")

@@ -1,0 +1,66 @@
+import csv
+import json
+
+import matplotlib.pyplot as plt
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tallyfold
+from tallyfold import InputError, Itemsets, Rules
+
+AWKWARD = ["a,b", 'say "x"', "café", "e\u0301", "=1+1", " $_%\\", "<script>", "007", "x\r\ny\ufeff"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("items", [AWKWARD, [-3, 7, 2**60]], ids=["text", "integers"])
+@pytest.mark.parametrize("support", [0.1, 1])
+def test_saving_loses_nothing(tmp_path, suffix, items, support):
+    parts = {"north": [items[:5], items[2:], []], "=south": [items[:2]] * 4}
+    found, path = tallyfold.mine_sites(parts, support), tmp_path / f"out{suffix}"
+    found.save(path, by_site=True)
+    loaded = Itemsets.load(path)
+    assert list(loaded) == list(found.sorted())
+    assert (
+        loaded.to_arrow(True).to_pylist() == found.sorted().to_arrow(True).to_pylist() or not found
+    )
+    found.rules(0).save(path)
+    assert Rules.load(path).to_arrow().to_pylist() == found.rules(0).to_arrow().to_pylist()
+
+
+def test_csv_holds_json_arrays_of_strings_and_no_formulas(tmp_path):
+    tallyfold.mine_sites({"=a": [["=1+1", "é"]]}, 1).save(tmp_path / "out.csv", by_site=True)
+    with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["items", "count", "support", "count at =a"]
+    assert [json.loads(row[0]) for row in rows] == [["=1+1"], ["é"], ["=1+1", "é"]]
+
+
+def test_version_1_files_open(tmp_path):
+    (tmp_path / "v1.csv").write_text('"items","count","support"\n"[""a"",""b""]",2,0.25\n')
+    stamp = {"tallyfold": '{"content": "itemsets", "version": 1, "rows": 8}'}
+    table = pa.table({"items": [["a", "b"]], "count": [2], "support": [0.25]}, metadata=stamp)
+    pq.write_table(table, tmp_path / "v1.parquet")
+    for path in tmp_path.iterdir():
+        assert (list(Itemsets.load(path)), Itemsets.load(path).rows) == ([(("a", "b"), 2)], 8)
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["milk,1,0.5", '"[1]",1,0.5', "[],1,0.5", '"[""a""]",x,0.5', '"[""a""]",1,', '"[""a""]",1,0'],
+)
+def test_other_files_are_refused(tmp_path, row):
+    (tmp_path / "a.csv").write_text(f"items,count,support\n{row}\n")
+    with pytest.raises(InputError, match=r"a\.csv"):
+        Itemsets.load(tmp_path / "a.csv")
+
+
+def test_plots_show_items_as_text():
+    found = tallyfold.mine([["$\\bad{$", "<b>"], ["$\\bad{$"]], 0.5)
+    ax = found.plot(top=2)
+    ax.figure.canvas.draw()
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["$\\bad{$", "<b>"]
+    assert [bar.get_width() for bar in ax.patches] == [1, 0.5]
+    points = found.rules().plot().collections[0].get_offsets()
+    assert sorted(points.tolist()) == [[0.5, 0.5], [0.5, 1]]
+    plt.close("all")
