@@ -18,18 +18,18 @@ meta_arm:
   base:
     sources: 3
     records: 100000 # Per source, on average.
-    items: 100
-    support: 0.002
+    items: 50
+    support: 0.005
     skew: 0.25 # 0: all sources draw from one distribution. 1: each has its own weights.
     imbalance: 1 # The largest source's records over the smallest's.
-    length: 5 # Mean items per basket.
-    patterns: 200 # Quest only.
-    pattern_length: 4 # Quest only.
+    length: 4 # Mean items per basket.
+    patterns: 100 # Quest only.
+    pattern_length: 3 # Quest only.
   sweeps: # Each varies one setting of the base point. [] turns a sweep off.
     sources: [2, 3, 4, 5, 6, 7, 8, 9, 10, 20]
     records: [100000, 300000, 1000000]
-    items: [20, 100, 1000]
-    support: [0.0005, 0.002, 0.01]
+    items: [20, 50, 200, 1000]
+    support: [0.001, 0.005, 0.02]
     skew: [0, 0.25, 1]
     imbalance: [1, 20]
     length: []

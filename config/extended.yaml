@@ -1,7 +1,7 @@
 # Larger grids, and real transaction data. This takes hours.
 
 meta_arm:
-  base: {items: 200, support: 0.002, length: 10, patterns: 500}
+  base: {items: 200, support: 0.002, length: 10, patterns: 500, pattern_length: 4}
   sweeps:
     sources: [2, 3, 4, 5, 6, 7, 8, 9, 10, 20, 50]
     records: [100000, 200000, 400000, 600000, 800000, 1000000, 3000000]

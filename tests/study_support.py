@@ -1,6 +1,12 @@
 """Helpers that the study's tests share."""
 
-from tallyfold.study.config import read_yaml
+import os
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
+
+from tallyfold.study.config import read_yaml, settle
 from tallyfold.study.data import download, prepare
 from tallyfold.study.job import Job
 from tallyfold.study.shipped import ROOT
@@ -16,3 +22,40 @@ def prepared_folder(source, folder, mirror=None):
     download.main(Job({}, {"receipt": [receipt]}, settings))
     prepare.main(Job({"receipt": [receipt]}, {"tables": [folder / source]}, SOURCES[source]))
     return folder / source
+
+
+@contextmanager
+def serving(files):
+    """A loopback server for {path: bytes}. Yields its address and a dict that sets its `fault`."""
+    state = {"fault": None, "gets": 0}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            body = files.get(self.path[1:])
+            self.send_response(404 if body is None or state["fault"] == "gone" else 200)
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.end_headers()
+            return body or b""
+
+        def do_GET(self):
+            body = self.do_HEAD()
+            state["gets"] += 1
+            faulty = {"corrupt": body[::-1], "cut off": body[: len(body) // 2]}
+            self.wfile.write(faulty.get(state["fault"], body))
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            with mock.patch.dict(os.environ, no_proxy="127.0.0.1"):
+                yield f"http://127.0.0.1:{server.server_port}", state
+        finally:
+            server.shutdown()
+
+
+def configured(overrides=None):
+    """The workflow's config with `overrides`."""
+    schema = ROOT / "workflow/schemas/config.schema.yaml"
+    return settle(ROOT / "config/config.yaml", schema, overrides or {})

@@ -1,7 +1,9 @@
 # The config, and how every rule calls its stage in the tallyfold package.
 
 import json
+import re
 import sys
+import time
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -24,6 +26,7 @@ except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
 config.update(SETTLED)
 
+STARTED = time.time()
 PYTHON = sys.executable
 ENVIRONMENT = "../envs/tallyfold.yaml"
 
@@ -45,10 +48,11 @@ def settings(values):
 
 
 def files(wildcards, input, output):
-    """A job's inputs and outputs by name."""
+    """A job's inputs and outputs by name. It finds its own code, which would bury an error."""
 
     def named(paths):
-        return {name: [p] if isinstance(p, str) else list(p) for name, p in paths.items()}
+        listed = {name: [p] if isinstance(p, str) else list(p) for name, p in paths.items()}
+        return {name: p for name, p in listed.items() if name not in ("code", "templates")}
 
     return json.dumps([named(input), named(output)])
 

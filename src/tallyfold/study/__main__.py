@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tallyfold.common.errors import InputError
+from tallyfold.study.code import source_files
 from tallyfold.study.job import Job
 
 
@@ -14,9 +15,11 @@ def run(stage: str, files: str, settings: str, threads: str, afresh: str) -> Non
         {name: [Path(path) for path in paths] for name, paths in named.items()}
         for named in json.loads(files)
     )
+    module = f"tallyfold.study.{stage}"
+    inputs["code"] = source_files(module)
     job = Job(inputs, outputs, json.loads(settings), int(threads), afresh == "True")
     try:
-        import_module(f"tallyfold.study.{stage}").main(job)
+        import_module(module).main(job)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """The workflow's settings: the defaults, overlaid with the user's, checked against the schema."""
 
+import math
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,11 +12,22 @@ from typing import Any
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
+from jsonschema.validators import extend
 
 from tallyfold.common.errors import InputError
 from tallyfold.common.reading import read_text
 
 Config = dict[str, Any]
+
+_WORDS = {"true": True, "false": False, "null": None}
+# JSON Schema would let 3.0 pass for an integer, and NaN for a number within any bounds.
+_TYPES = Draft202012Validator.TYPE_CHECKER.redefine_many(
+    {
+        "integer": lambda _, value: type(value) is int,
+        "number": lambda _, value: type(value) in (int, float) and math.isfinite(value),
+    }
+)
+_Validator = extend(Draft202012Validator, type_checker=_TYPES)
 
 
 def read_yaml(path: str | Path) -> Config:
@@ -31,7 +43,7 @@ def read_yaml(path: str | Path) -> Config:
 def settle(defaults: str | Path, schema: str | Path, overrides: Mapping[str, Any]) -> Config:
     """The config of a run. The environment's TALLYFOLD_MIRROR and TALLYFOLD_OFFLINE count too."""
     config = _overlay(read_yaml(defaults), overrides)
-    validator = Draft202012Validator(read_yaml(schema))
+    validator = _Validator(read_yaml(schema))
     for error in list(validator.iter_errors(config)):
         _read_as_typed(config, error)
     if problem := best_match(validator.iter_errors(config)):
@@ -66,14 +78,14 @@ def _overlay(base: Config, overrides: Mapping[str, Any]) -> Config:
 
 def _read_as_typed(config: Config, error: ValidationError) -> None:
     """YAML reads 1e-3 as text, and so does --config with every nested value."""
-    if error.validator != "type" or not isinstance(error.instance, str):
+    if error.validator != "type" or not isinstance(error.instance, str | float):
         return
     *parents, last = error.absolute_path
     holder: Any = config
     for key in parents:
         holder = holder[key]
-    if error.instance.lower() in ("true", "false"):
-        holder[last] = error.instance.lower() == "true"
+    if (word := str(error.instance).lower()) in _WORDS:
+        holder[last] = _WORDS[word]
     with suppress(ValueError, OverflowError):
         number = float(error.instance)
         holder[last] = int(number) if number == int(number) else number

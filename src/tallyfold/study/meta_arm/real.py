@@ -46,7 +46,7 @@ def _runs(
     @cache
     def files() -> list[Transactions]:
         options = {key: dataset[key] for key in _READING if key in dataset}
-        return [load(path, bench.threads, **options) for path in paths]
+        return [load(path, **options) for path in paths]
 
     def measure(seed: int) -> list[Row]:
         shuffled = dataset.get("split") == "shuffled"

@@ -95,8 +95,8 @@ def _times(runs: Evidence, frame: pd.DataFrame, name: str, where: str) -> Table:
         name,
         f"Time {where}",
         f"Median milliseconds over {runs.settings['seeds']} seeds; lower is better. The sites "
-        "share one process. The last two columns are a model: they add what the measured rounds and "
-        f"bytes would cost at {lines[0]}, and at {lines[1]}.",
+        "share one process. The last two columns are a model: they add what the measured rounds "
+        f"and bytes would cost at {lines[0]}, and at {lines[1]}.",
         [_DATA, _ALGORITHM, *(Column(headers[m], f"{{{fields[m]}:,.1f}}") for m in headers)],
         _averaged(runs, frame, list(fields.values()), "median"),
         _notes(runs, frame),

@@ -1,0 +1,189 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from study_support import configured, prepared_folder
+
+import tallyfold
+from tallyfold.common.errors import InputError
+from tallyfold.itemsets.merges import MERGES
+from tallyfold.study.findings import Findings, Verdict
+from tallyfold.study.job import Job
+from tallyfold.study.meta_arm import claims, figures, findings, generated, real, synthetic
+from tallyfold.study.meta_arm.evidence import COUNTS, Evidence, link_seconds
+from tallyfold.study.meta_arm.grid import base_point, points
+from tallyfold.study.meta_arm.measure import Bench
+
+NO_SWEEPS = {key: [] for key in configured()["meta_arm"]["sweeps"]}
+
+
+def settings_with(sweeps=None, **changes):
+    small = {"seeds": 2, "generators": ["quest"], "sweeps": NO_SWEEPS | (sweeps or {})}
+    small["base"] = {"records": 400, "items": 20, "support": 0.05, "patterns": 10}
+    config = configured({"meta_arm": small | changes})
+    return config["meta_arm"] | {"generator": "quest", "alpha": config["alpha"]}
+
+
+def run_generated(folder, settings):
+    partitions, runs = {"partitions": [folder / "synthetic"]}, folder / "quest.parquet"
+    synthetic.main(Job({}, partitions, settings))
+    generated.main(Job(partitions | {"code": []}, {"runs": [runs]}, settings))
+    return pd.read_parquet(runs)
+
+
+def found_in(folder, settings):
+    runs = sorted(folder.glob("*.parquet"))
+    findings.main(Job({"runs": runs}, {"findings": [folder / "found.json"]}, settings))
+    return Findings.load(folder / "found.json")
+
+
+def test_the_default_grid_spans_the_promised_ranges():
+    settings = configured()["meta_arm"]
+    grid = pd.DataFrame(map(vars, points(settings, "quest")))
+    assert settings["seeds"] >= 10 and settings["generators"] == ["quest", "independent"]
+    assert set(grid["sources"]) >= {*range(2, 11), 20}
+    assert {100_000, 1_000_000} <= set(grid["records"]) and {20, 1000} <= set(grid["items"])
+    assert all(grid[key].nunique() > 1 for key in ("support", "skew", "imbalance"))
+
+
+def test_rows_hold_the_pooled_answer_and_add_up(tmp_path):
+    settings = settings_with({"sources": [4], "imbalance": [9]})
+    runs = run_generated(tmp_path, settings)
+    assert len(runs) == 3 * 2 * len(MERGES) and set(runs["status"]) == {"ok"}
+    for point, name in points(settings, "quest").items():
+        parts = [part.draw().to_arrow().to_pylist() for part in synthetic.partitions(point, 1)]
+        pooled = tallyfold.mine([basket for part in parts for basket in part], min_support=0.05)
+        assert set(runs[(runs["point"] == name) & (runs["seed"] == 1)]["itemsets"]) == {len(pooled)}
+    assert np.allclose(runs["total_seconds"], runs["local_seconds"] + runs["merge_seconds"])
+    unmined = runs[runs["local_seconds"] == 0]
+    assert set(unmined["algorithm"]) == {n for n in MERGES if not MERGES[n].uses_local_trees}
+
+
+def test_the_base_point_is_read_from_the_written_partitions(tmp_path):
+    settings, folder = settings_with(seeds=1), {"partitions": [tmp_path / "synthetic"]}
+    synthetic.main(Job({}, folder, settings))
+    part = synthetic.partitions(base_point(settings, "quest"), 0)[0]
+    assert part.read(tmp_path / "synthetic").to_arrow() == part.draw().to_arrow()
+    part.path(tmp_path / "synthetic").unlink()
+    with pytest.raises(FileNotFoundError):
+        generated.main(Job(folder | {"code": []}, {"runs": [tmp_path / "r.csv"]}, settings))
+
+
+def test_a_new_point_or_seed_leaves_finished_runs_alone(tmp_path, capsys):
+    before = run_generated(tmp_path, settings_with())
+    capsys.readouterr()
+    after = run_generated(tmp_path, settings_with({"skew": [1]}, seeds=3))
+    news = [line.split(": ")[1][:6] for line in capsys.readouterr().out.splitlines()]
+    assert news == ["1 of 2", "1 of 2", "2 of 2"]
+    kept = after.query("point == 'base' and seed < 2").reset_index(drop=True)
+    pd.testing.assert_frame_equal(kept, before)  # The timings too, so nothing ran again.
+
+
+def test_a_merge_that_disagrees_stops_the_run(tmp_path, monkeypatch):
+    def wrong(task):
+        tallies = MERGES["benchmark"].run(task)
+        tallies.by_site[-1, 0] += 1
+        return tallies
+
+    monkeypatch.setitem(MERGES, "wrong", MERGES["benchmark"]._replace(run=wrong))
+    with pytest.raises(RuntimeError, match="different itemsets"):
+        run_generated(tmp_path, settings_with())
+
+
+def test_an_unknown_algorithm_is_refused():
+    with pytest.raises(InputError, match="'aprior' is not in benchmark"):
+        Bench.configured(settings_with(algorithms=["aprior"]), 1)
+
+
+def test_refused_and_missing_data_are_marked_as_such(tmp_path):
+    (tmp_path / "big.dat").write_text("1 2\n2 3\n" * 100)
+    (tmp_path / "tiny.dat").write_text(" ".join(map(str, range(40))) + "\n")
+    files = [tmp_path / "big.dat", tmp_path / "tiny.dat"]
+    datasets = [
+        {"name": "lopsided", "files": list(map(str, files)), "support": 0.1},
+        {"name": "retail", "source": "retail", "support": 0.1},
+        {"name": "cut", "files": [str(files[0])], "support": 0.1, "sites": 3, "split": "shuffled"},
+    ]
+    settings = settings_with(datasets=datasets)
+    inputs = {"data": [*files, prepared_folder("retail", tmp_path), files[0]], "code": []}
+    real.main(Job(inputs, {"runs": [tmp_path / "real.parquet"]}, settings))
+    run_generated(tmp_path, settings)
+    found = found_in(tmp_path, settings)
+    tables = {table.name: table for table in found.tables}
+    itemsets = {(row[0], row[1]): row[-1] for row in tables["real_traffic"].cells}
+    assert itemsets["lopsided", "Brute Force"] == "refused"
+    assert itemsets["lopsided", "Bounded †"] == itemsets["cut", "Apriori"] == "5"
+    assert itemsets["retail", "Apriori"] == "not run"
+    assert "too many itemsets" in tables["refusals"].rows[0]["reason"]
+    assert "TALLYFOLD_MIRROR" in found.not_run["Meta ARM on retail"]
+
+
+def test_one_seed_and_one_algorithm_give_no_verdicts(tmp_path):
+    settings = settings_with({"skew": [1]}, seeds=1, algorithms=["apriori", "bounded"])
+    run_generated(tmp_path, settings)
+    found = found_in(tmp_path, settings)
+    assert {claim.verdict for claim in found.claims + found.additions} == {Verdict.NOT_RUN}
+    folder = tmp_path / "figures"
+    figures.main(Job({"runs": [tmp_path / "quest.parquet"]}, {"figures": [folder]}, settings))
+    assert (folder / "sweep_skew.png").exists()
+
+
+def invented(tmp_path, where, measure, value):
+    """Runs in which every claim of the thesis holds, but for one measure of some rows."""
+    plan = {  # Merge seconds, RTD entries and returns.
+        "benchmark": (8, 900, 4),
+        "brute-force": (2, 400, 1),
+        "apriori": (4, 100, 4),
+        "apriori-literal": (4, 200, 4),
+        "hybrid-1": (2, 300, 2),
+        "hybrid-2": (2, 200, 3),
+    }
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame(
+        dict.fromkeys(COUNTS, 1)
+        | {"data": "quest", "generator": "quest", "point": point, "seed": seed, "levels": 4}
+        | {"algorithm": name, "label": name, "status": "ok", "rtd_rounds": returns}
+        | {"merge_seconds": seconds * rng.lognormal(0, 0.05), "rtd_entries": entries + seed}
+        for name, (seconds, entries, returns) in plan.items()
+        for point in ("base", "skew=1")
+        for seed in range(10)
+    )
+    runs["total_seconds"] = runs["merge_seconds"]
+    runs.loc[runs.eval(where), measure] = value
+    runs.to_parquet(tmp_path / "runs.parquet")
+    return Evidence([tmp_path / "runs.parquet"], settings_with(seeds=10))
+
+
+@pytest.mark.parametrize(
+    ("where", "measure", "value", "changed"),
+    [
+        ("seed < 0", "rtd_rounds", 0, {}),
+        ("algorithm != 'benchmark'", "total_seconds", 9, {1: Verdict.NOT_REPRODUCED}),
+        ("point == 'base'", "merge_seconds", 9, {0: Verdict.IN_PART}),
+        ("algorithm == 'apriori-literal'", "rtd_entries", 500, {3: Verdict.NOT_REPRODUCED}),
+        ("algorithm == 'brute-force'", "rtd_rounds", 2, {4: Verdict.NOT_REPRODUCED}),
+        ("algorithm == 'apriori'", "rtd_rounds", 6, {4: Verdict.NOT_REPRODUCED}),
+        ("algorithm == 'hybrid-2'", "rtd_rounds", 4, {5: Verdict.IN_PART}),
+    ],
+)
+def test_each_verdict_follows_the_runs(tmp_path, where, measure, value, changed):
+    runs = invented(tmp_path, where, measure, value)
+    verdicts = [claim.verdict for claim in claims.thesis_claims(runs)]
+    assert verdicts == [changed.get(number, Verdict.REPRODUCED) for number in range(6)]
+
+
+def test_pairs_are_matching_data_sets_on_log_time(tmp_path):
+    runs = invented(tmp_path, "index == 3", "merge_seconds", np.nan)
+    seconds = runs.frame.query("point == 'base'").pivot(
+        index="seed", columns="algorithm", values="merge_seconds"
+    )
+    logs = np.log(seconds.dropna())
+    expected = stats.ttest_rel(logs["benchmark"], logs["apriori"], alternative="greater")
+    contrast = runs.contrast("merge_seconds", "apriori", "benchmark")
+    test = contrast.at["quest", "base"]
+    assert (test.n, test.t) == (9, pytest.approx(expected.statistic))
+    assert contrast.ratio == pytest.approx(2, rel=0.05)
+
+
+def test_the_link_model():
+    assert link_seconds(3, 250_000, round_trip_ms=100, megabits_per_second=2) == pytest.approx(1.3)

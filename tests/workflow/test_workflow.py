@@ -1,0 +1,281 @@
+"""The workflow as users run it. One run, from an installed wheel, serves most of these tests."""
+
+import hashlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from bs4 import BeautifulSoup
+from docs_support import blocks
+from hatchling.builders.wheel import WheelBuilder
+from study_support import serving
+
+from tallyfold.study.findings import Findings
+from tallyfold.study.shipped import ROOT
+
+pytestmark = pytest.mark.xdist_group("workflow")
+
+QUICK = ROOT / "config/quick.yaml"
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
+EXPERIMENTS = {"generate", "meta_arm_generated", "dara_runs"}
+
+
+def run(command, folder, fails=False, **environment):
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert bool(done.returncode) == fails, done.stdout
+    return done.stdout
+
+
+def rules_in(output):
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def example(page, first_line):
+    """The code block of a docs page that starts with `first_line`."""
+    [block] = [code for _, code in blocks(f"docs/{page}") if code.startswith(first_line)]
+    return block
+
+
+def listing(folder):
+    return {
+        path: path.stat().st_mtime_ns
+        for path in folder.rglob("*")
+        if "__pycache__" not in path.parts and path.is_file()
+    }
+
+
+@dataclass
+class Installed:
+    site: Path
+    folder: Path
+    output: str = ""
+    untouched: bool = False
+
+    def reproduce(self, *arguments, folder=None, **environment):
+        command = [self.site / "bin/tallyfold", "reproduce", "--cores", "2"]
+        command += ["--configfile", "config/quick.yaml", *arguments]
+        environment |= {"PYTHONPATH": str(self.site), "NUMBA_CACHE_DIR": f"{self.site}-cache"}
+        return run([sys.executable, *command], folder or self.folder, **environment)
+
+    def edited(self, request, name, addition):
+        """Add to a file of the installed package until the test ends."""
+        path = self.site / "tallyfold" / name
+        kept = shutil.copy2(path, self.site.parent / "kept")
+        path.write_text(path.read_text() + addition)
+        request.addfinalizer(lambda: shutil.copy2(kept, path))
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    top = tmp_path_factory.mktemp("installed")
+    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(top), versions=["standard"])
+    install = ["install", "--no-index", "--no-deps", "--target", "site", wheel]
+    run([sys.executable, "-m", "pip", *install], top)
+    done = Installed(top / "site", top / "an empty folder")
+    done.folder.mkdir()
+    before = listing(done.site)
+    done.output = done.reproduce()
+    done.untouched = listing(done.site) == before
+    return done
+
+
+def test_the_wheel_makes_a_report_offline_and_writes_nothing_into_itself(installed):
+    results = installed.folder / "results"
+    assert installed.untouched and str(installed.site) in installed.output
+    page = BeautifulSoup((results / "report.html").read_text(), "html.parser")
+    assert all(page.find(id=link["href"][1:]) for link in page.find_all("a"))
+    for study in ("meta_arm", "dara"):
+        findings = Findings.load(results / f"findings/{study}.json")
+        for claim in findings.claims + findings.additions:
+            assert claim.text in page.text
+            assert all(page.find(id=f"{study}-{name}") for name in claim.evidence)
+        written = {path.name for path in (results / "tables" / study).glob("[!.]*")}
+        assert written == {f"{t.name}.{k}" for t in findings.tables for k in ("csv", "md", "tex")}
+    links = re.findall(r"\]\((.*?)\)", (results / "README.md").read_text())
+    assert links and all((results / link).exists() for link in links)
+
+
+def test_what_was_not_run_is_said_in_the_tables_the_report_and_the_last_lines(installed):
+    results = installed.folder / "results"
+    assert re.search("Not run: Mutagenesis B3.*TALLYFOLD_MIRROR", installed.output[-1000:])
+    page = BeautifulSoup((results / "report.html").read_text(), "html.parser")
+    assert "TALLYFOLD_MIRROR" in page.select_one(".warning").text
+    tables = [path.read_text() for path in (results / "tables/dara").glob("*.md")]
+    assert any("| not run |" in table and "could not be had" in table for table in tables)
+
+
+def test_a_second_run_does_nothing(installed):
+    assert "Nothing to be done" in installed.reproduce()
+
+
+def test_a_mirror_fills_in_what_was_missing(installed, mirror, tmp_path):
+    folder = shutil.copytree(installed.folder, tmp_path / "copy")
+    installed.reproduce("results/findings/dara.json", folder=folder, TALLYFOLD_MIRROR=str(mirror))
+    assert Findings.load(folder / "results/findings/dara.json").not_run == {}
+    for name in ("musk1", "mutagenesis-structure"):
+        path = f"results/runs/dara/{name}.csv"
+        assert (folder / path).read_text() == (installed.folder / path).read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "experiments"),
+    [
+        ("relational/genetic.py", {"dara_runs"}),
+        ("itemsets/merges/thesis.py", {"meta_arm_generated"}),
+        ("study/figures.py", set()),
+    ],
+)
+def test_an_edit_reruns_its_own_stage(installed, request, name, experiments):
+    installed.edited(request, name, "EDITED = True\n")
+    rules = rules_in(installed.reproduce("--dry-run"))
+    assert "write_report" in rules and rules & EXPERIMENTS == experiments
+
+
+def test_a_change_of_alpha_reruns_no_experiment(installed):
+    rules = rules_in(installed.reproduce("--dry-run", "--config", "alpha=0.01"))
+    assert "meta_arm_findings" in rules and not rules & EXPERIMENTS
+
+
+def test_publish_and_snakemakes_own_report(installed, tmp_path):
+    folder = shutil.copytree(installed.folder, tmp_path / "copy")
+    installed.reproduce("publish", folder=folder)
+    published = folder / "results/published"
+    pictures = re.findall(r'src="(.*?)"', (published / "README.md").read_text())
+    assert pictures and all((published / name).exists() for name in pictures)
+    assert (published / "meta_arm/traffic.tex").exists()
+    installed.reproduce("--report", "jobs.html", folder=folder)
+    assert "sweep_sources" in (folder / "jobs.html").read_text()
+
+
+def test_the_documented_files_and_merge_join_the_study(installed, request, tmp_path):
+    page, merges = "meta-arm-study.md", "src/tallyfold/itemsets/merges"
+    name = "=My <b> {shops} $(true) 'x' 5%"
+    config = example(page, "# shops.yaml").replace("My shops", f'"{name}"')
+    (tmp_path / "shops.yaml").write_text(config + "  generators: [quest]\n", "utf-16")
+    (tmp_path / "north.csv").write_text("order,product\n1,tea\n1,milk\n2,tea\n")
+    (tmp_path / "south.csv").write_text("Order;Product\r\n7;tea\r\n7;jam\r\n", "utf-16")
+    merge = example(page, f"# {merges}/hybrid_3.py")
+    (installed.site / "tallyfold/itemsets/merges/hybrid_3.py").write_text(merge)
+    installed.edited(request, "itemsets/merges/__init__.py", example(page, f"# {merges}/__init__"))
+    target = "results/findings/meta_arm.json"
+    installed.reproduce("--configfile", "shops.yaml", target, folder=tmp_path)
+    findings = Findings.load(tmp_path / target)
+    [table] = [table for table in findings.tables if table.name == "real_traffic"]
+    assert [name, "Hybrid 3 †", "5"] in [[*row[:2], row[-1]] for row in table.cells]
+    assert any(claim.text.startswith("Hybrid 3") for claim in findings.additions)
+
+
+def test_the_documented_generator():
+    names = {}
+    exec(example("meta-arm-study.md", "import tallyfold"), names)
+    assert len(names["found"]) > 0
+
+
+def test_a_checkout_on_one_core_gives_the_same_tables(installed, tmp_path):
+    run([*SNAKEMAKE, "tables", "--cores", "1", "--configfile", QUICK], tmp_path)
+    compared = 0
+    for study in ("meta_arm", "dara"):
+        for table in Findings.load(tmp_path / f"results/findings/{study}.json").tables:
+            path = f"results/tables/{study}/{table.name}.csv"
+            if not table.timed:
+                compared += 1
+                assert (tmp_path / path).read_text() == (installed.folder / path).read_text()
+    assert compared > 5
+
+
+def test_a_killed_run_resumes(tmp_path):
+    target = "results/runs/meta_arm/quest.parquet"
+    command = [*SNAKEMAKE, target, "--cores", "1", "--configfile", QUICK]
+    command += ["--config", "meta_arm={seeds: 12}"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **quiet) as killed:
+        while killed.poll() is None and not list(tmp_path.glob("results/**/*.json")):
+            time.sleep(0.01)
+        os.killpg(killed.pid, signal.SIGKILL)
+    finished = {path: path.read_text() for path in tmp_path.glob("results/**/*.json")}
+    assert 0 < len(finished) < 60 and not (tmp_path / target).exists()
+    (tmp_path / target).write_text("cut off")
+    run([*command, "--unlock"], tmp_path)
+    run(command, tmp_path)
+    assert len(pd.read_parquet(tmp_path / target).groupby(["point", "seed"])) == 60
+    assert all(path.read_text() == text for path, text in finished.items())
+
+
+def test_downloads_through_the_workflow(tmp_path):
+    body = b"1 2\n2 3\n"
+    with serving({"toy.dat": body}) as (address, state):
+        file = {"url": f"{address}/toy.dat", "sha256": hashlib.sha256(body).hexdigest()}
+        toy = {"format": "baskets", "credit": "", "counts": {}, "files": {"toy.dat": file}}
+        (tmp_path / "toy.yaml").write_text(yaml.safe_dump({"toy": toy}))
+
+        def download(fault, *more, fails=False):
+            state["fault"] = fault
+            command = [*SNAKEMAKE, "data/raw/toy.json", "-c1", "--config", "sources=toy.yaml"]
+            return run([*command, *more], tmp_path, fails, TALLYFOLD_OFFLINE="0")
+
+        download("gone")
+        assert "did not serve it" in (tmp_path / "data/raw/toy.json").read_text()
+        assert "Nothing to be done" in download("gone")
+        assert "`require_downloads` is set" in download("gone", "require_downloads=1", fails=True)
+        for fault, words in (("corrupt", "wrong sha256"), ("cut off", "broke off")):
+            assert words in download(fault, fails=True)[-600:]
+            assert not list((tmp_path / "data/raw").iterdir())
+        download(None)
+        assert (tmp_path / "data/raw/toy.dat").read_bytes() == body
+        assert "Nothing to be done" in download("gone")
+
+
+def test_a_typo_in_the_config_stops_before_any_job(tmp_path):
+    output = run([*SNAKEMAKE, "-c1", "--config", "aplha=0.1"], tmp_path, fails=True)
+    assert "Did you mean 'alpha'?" in output and "Traceback" not in output
+
+
+def test_lint(tmp_path):
+    assert "good condition" in run([*SNAKEMAKE, "--lint"], tmp_path)
+
+
+def test_the_default_target_declares_its_resources(tmp_path):
+    jobs = run([*SNAKEMAKE, "--dry-run", "--cores", "3"], tmp_path).split("\nrule ")
+    working = [job for job in jobs if "log: " in job]
+    assert any(job.startswith("write_report") for job in working)
+    assert all("mem_mb=" in job and "runtime=" in job for job in working)
+    assert all("threads: 3" in job for job in jobs if job.startswith("meta_arm_generated"))
+
+
+def test_the_documented_module(tmp_path):
+    (tmp_path / "Snakefile").write_text(example("workflow.md", "# Snakefile"))
+    snakemake = [sys.executable, "-m", "snakemake", "--cores", "1"]
+    run([*snakemake, "reproduction/data/prepared/musk1"], tmp_path)
+    assert (tmp_path / "reproduction/data/prepared/musk1/molecules.parquet").exists()
+    assert "tallyfold_write_report" in rules_in(run([*snakemake, "-n", "tallyfold_all"], tmp_path))
+
+
+def test_a_job_runs_through_a_cluster_executor(tmp_path):
+    cluster = [
+        "--executor",
+        "cluster-generic",
+        "--cluster-generic-submit-cmd",
+        "bash",
+        "-j2",
+        "-c2",
+    ]
+    run(
+        [*SNAKEMAKE, "data/prepared/musk1", *cluster, "--seconds-between-status-checks=1"], tmp_path
+    )
+    assert (tmp_path / "data/prepared/musk1/molecules.parquet").exists()
