@@ -36,12 +36,15 @@ _NUMBER = (
     r"^[+-]?((\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})({mark}\d*)?|{mark}\d+)"
     r"([eE][+-]?\d{{1,3}})?$"
 )
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d{1,2}(st|nd|rd|th|\.)?"
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = "(?:sept|{})\\.?".format("|".join(f"{name}|{name[:3]}" for name in _MONTHS.split()))
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_DAY_AND_MONTH = rf"(?:[a-z]+,? )?(?:{_DAY}[- /]?{_MONTH},?[- /]?|{_MONTH}[- ]{_DAY},?[- /])"
 _TIME = r"((,? +|T)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)?( ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?))?)?$"
 _YEAR_FIRST = rf"(?i)^\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_TIME}"
 _YEAR_LAST = rf"(?i)^(\d\d?[-/]\d\d?[-/](\d\d)?|\d\d?\. ?\d\d?\. ?\d\d|\d\d\.\d\d\.)\d\d{_TIME}"
-_NAMED = rf"(?i)^([a-z]+,? )?({_DAY}[- /]?{_MONTH}|{_MONTH}[- ]{_DAY}),?[- /]?(\d\d)?\d\d{_TIME}"
+_NAMED = rf"(?i)^{_DAY_AND_MONTH}([12]\d)?\d\d{_TIME}"
+_DAY_MONTH_YEAR = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})"
 _ZONE = r"(?i):\d\d([.,]\d+)? ?([ap]m)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$"
 
 
@@ -194,10 +197,10 @@ def _dates(text: pa.Array, where: str) -> _Readings | None:
     zones = set(_matches(text, _ZONE).drop_null().unique().to_pylist())
     if len(zones) > 1:
         raise InputError(f"{where} has times with and without a time zone. Write them one way.")
-    ordered = pc.any(year_last).as_py()
+    ordered, full = pc.any(year_last).as_py(), _with_centuries(text)
     values, failures = {}, []
     for choice, order in zip(CHOICES["dates"], (r"\3-\2-\1", r"\3-\1-\2"), strict=True):
-        stamps = _timestamps(_year_first(text, year_last, order) if ordered else text)
+        stamps = _timestamps(pc.replace_substring_regex(full, _DAY_MONTH_YEAR, order))
         failed = text.filter(pc.is_null(stamps)).drop_null()
         if len(failed):
             failures.append(failed)
@@ -213,13 +216,14 @@ def _dates(text: pa.Array, where: str) -> _Readings | None:
     return _Readings("dates" if ordered else "", values, text)
 
 
-def _year_first(text: pa.Array, year_last: pa.Array, order: str) -> pa.Array:
+def _with_centuries(text: pa.Array) -> pa.Array:
     """Two-digit years are 1969 to 2068, as in POSIX."""
-    day_and_month = r"^(\d\d?[-/.] ?\d\d?[-/.] ?)"
-    full = pc.replace_substring_regex(text, day_and_month + r"(69|[7-9]\d)($|\D)", r"\119\2\3")
-    full = pc.replace_substring_regex(full, day_and_month + r"(\d\d)($|\D)", r"\120\2\3")
-    turned = pc.replace_substring_regex(full, r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})", order)
-    return pc.if_else(year_last, turned, text)
+    before = rf"(?i)^(\d\d?[-/.] ?\d\d?[-/.] ?|{_DAY_AND_MONTH})"
+    for years, century in ((r"69|[7-9]\d", 19), (r"\d\d", 20)):
+        text = pc.replace_substring_regex(
+            text, rf"{before}({years})($|[^\d:])", rf"\1{century}\2\3"
+        )
+    return text
 
 
 def _timestamps(text: pa.Array) -> pa.Array:

@@ -35,10 +35,11 @@ class Attribute:
         column = bags.columns.get(self.name)
         if column is None:
             # A column without a value has no type, so nothing was derived from it.
-            if not (self.derived or self.name.startswith("days_since(")):
-                raise InputError(f"Column {self.name!r} was there at fit, but is missing now.")
-            if not self.derived and _has_values(bags.columns.get(self.name[11:-1])):
-                raise InputError(f"Column {self.name[11:-1]!r} held dates at fit, but not now.")
+            plain = self.name.removeprefix("days_since(").removesuffix(")")
+            if not self.derived and (plain not in bags.columns or _has_values(bags.columns[plain])):
+                raise InputError(
+                    f"Column {self.name!r} was there at fit, but is missing or of another type now."
+                )
         elif self.kind == "nominal":
             return column.as_nominal()
         elif column.kind != "nominal" and (column.kind == "date") == (self.kind == "date"):
@@ -121,8 +122,6 @@ def _is_serial(values: np.ndarray, span: float) -> bool:
     return bool((ordered == np.floor(ordered)).all() and (ordered[1:] > ordered[:-1]).all())
 
 
-def _has_values(column: Column | None) -> bool:
-    if column is None:
-        return False
+def _has_values(column: Column) -> bool:
     filled = column.values >= 0 if column.kind == "nominal" else ~np.isnan(column.values)
     return bool(filled.any())

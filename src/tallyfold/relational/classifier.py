@@ -26,7 +26,7 @@ class RelationalClassifier(ClassifierMixin, RelationalEstimator):
     ----------
     children, key, cutoff : as in `DARA`
     p, bins, max_terms, n_clusters, n_prototypes : as in `RelationalFeatures`
-    n_trees : of each of the two forests
+    n_trees : how many extra trees; the shallow forest has a third as many
     random_state : seed
 
     Attributes
@@ -102,7 +102,7 @@ class RelationalClassifier(ClassifierMixin, RelationalEstimator):
         check_is_fitted(self)
         if "extra trees" not in self._committee.trees:
             return pd.Series(name="importance", dtype=float)
-        columns, (forest,) = self._committee.trees["extra trees"]
-        names = self._features.families_.index[columns]
+        (forest,) = self._committee.trees["extra trees"]
+        names = self._features.families_.index[self._committee.tree_columns]
         shares = pd.Series(forest.feature_importances_, names, name="importance")
         return shares.sort_values(ascending=False, kind="stable")

@@ -61,7 +61,9 @@ def encode(series: pd.Series, name: str, measure: bool = False) -> Column:
     if content == "complex":
         raise InputError(f"Complex data not supported: leave out column {name!r}.")
     if measure or not named_like_id(name):
-        if content in _NUMBERS or content in ("boolean", "empty"):
+        if content == "empty":
+            return Column(name, "numeric", np.full(len(series), np.nan))
+        if content in _NUMBERS or content == "boolean":
             values = series.where(series.notna(), np.nan) if series.dtype == object else series
             numbers = values.to_numpy(np.float64, na_value=np.nan)
             if np.isinf(numbers).any():
@@ -79,7 +81,7 @@ def moments(series: pd.Series, name: str) -> tuple[np.ndarray, str]:
     """Times as float64 (dates in microseconds), and the kind of clock that they are on."""
     content = _content(series)
     if content in _NUMBERS or content == "empty":
-        return encode(series, name).values, "numbers"
+        return encode(series, name, measure=True).values, "numbers"
     if not content.startswith("date"):
         raise InputError(f"{name!r} must hold dates or numbers. Convert it with pd.to_datetime.")
     zoned = getattr(series.dropna().iloc[0], "tzinfo", None) is not None
@@ -93,6 +95,14 @@ def factorize(series: pd.Series) -> tuple[np.ndarray, pa.Array]:
 
     Integers stay integers, since that is the same as comparing their digits and much faster.
     """
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind == "i" and len(series):
+        whole = series.to_numpy(np.int64)
+        low, high = int(whole.min()), int(whole.max())
+        if high - low < 4 * len(whole):  # Close enough together to do without a hash table.
+            shifted, present = whole - low, np.zeros(high - low + 1, bool)
+            present[shifted] = True
+            places = np.cumsum(present, dtype=np.int32) - 1
+            return places.take(shifted), pa.array(np.flatnonzero(present) + low)
     try:
         codes, distinct = pd.factorize(series)
     except (TypeError, pa.ArrowNotImplementedError):
@@ -107,8 +117,9 @@ def factorize(series: pd.Series) -> tuple[np.ndarray, pa.Array]:
         return codes.astype(np.int32), pa.array(distinct.to_numpy(np.int64))
     if content == "string":
         levels = pa.array(distinct).cast(pa.large_string())
-        whole = levels.combine_chunks() if isinstance(levels, pa.ChunkedArray) else levels
-        return codes.astype(np.int32), whole
+        if isinstance(levels, pa.ChunkedArray):
+            levels = levels.combine_chunks()
+        return codes.astype(np.int32), levels
     merged = pa.array([_text(value) for value in distinct], pa.large_string()).dictionary_encode()
     return recode(codes, merged.indices.to_numpy()), merged.dictionary
 

@@ -49,11 +49,12 @@ class Committee:
         )
 
         held_out = self._fit_kernels(_bounded(matrix[panel]), groups, targets)
-        self.trees: dict[str, tuple[np.ndarray, list[Any]]] = {}
-        if len(groups):
-            held_out |= self._fit_forests(matrix, groups, classes, order, trees, seed)
+        self.trees: dict[str, list[Any]] = {}
+        self.tree_columns = np.flatnonzero(groups != "prototypes")
+        if len(self.tree_columns):
+            held_out |= self._fit_forests(matrix, classes, order, trees, seed)
             if len(classes) > PANEL:
-                held_out |= self._fit_boosting(matrix, groups, classes, order, seed)
+                held_out |= self._fit_boosting(matrix, classes, order, seed)
         self.weights = _weights(held_out, targets) if held_out else {}
 
     def predict_proba(self, matrix: np.ndarray) -> np.ndarray:
@@ -62,9 +63,9 @@ class Committee:
             batch, into = _bounded(matrix[start : start + _BATCH]), shares[start : start + _BATCH]
             for name, kernel in self._kernels(batch):
                 into += self.weights[name] * self.ridges[name].predict_proba(kernel)
-            for name, (columns, models) in self.trees.items():
+            for name, models in self.trees.items():
                 for model in models:
-                    votes = self._spread(model, model.predict_proba(batch[:, columns]))
+                    votes = self._spread(model, model.predict_proba(batch[:, self.tree_columns]))
                     into += self.weights[name] / len(models) * votes
         return shares
 
@@ -103,41 +104,36 @@ class Committee:
             yield f"Gaussian on {view}", np.exp(dots - (near + far) / 2)
 
     def _fit_forests(
-        self,
-        matrix: np.ndarray,
-        groups: np.ndarray,
-        classes: np.ndarray,
-        order: np.ndarray,
-        trees: int,
-        seed: int,
+        self, matrix: np.ndarray, classes: np.ndarray, order: np.ndarray, trees: int, seed: int
     ) -> dict[str, np.ndarray]:
         rows = order[:_FOREST_RECORDS]
-        sample = _bounded(matrix[rows])
-        plain = np.flatnonzero(np.isin(groups, _VIEWS["aggregates"]))
-        wide = np.flatnonzero(groups != "prototypes")
+        columns = self.tree_columns
+        sample = _bounded(matrix[np.ix_(rows, columns)])
         settings = {"bootstrap": True, "oob_score": True, "random_state": seed}
-        tried = int(np.clip(0.3 * len(wide), 1, 100))
         forests = {
-            "random forest": (plain, RandomForestClassifier(trees, **settings)),
-            "extra trees": (wide, ExtraTreesClassifier(trees, max_features=tried, **settings)),
+            # Few splits, each the best of many, find a plain rule that deep random trees blur.
+            "shallow forest": RandomForestClassifier(
+                max(trees // 3, 1),
+                max_depth=max(3, len(rows).bit_length() - 6),
+                max_features=min(len(columns), 400),
+                **settings,
+            ),
+            "extra trees": ExtraTreesClassifier(
+                trees, max_features=int(np.clip(0.3 * len(columns), 1, 100)), **settings
+            ),
         }
         held_out = {}
-        for name, (columns, forest) in forests.items():
-            forest.fit(sample[:, columns], classes[rows])
-            self.trees[name] = columns, [forest]
+        for name, forest in forests.items():
+            forest.fit(sample, classes[rows])
+            self.trees[name] = [forest]
             held_out[name] = self._spread(forest, forest.oob_decision_function_[:PANEL])
         return held_out
 
     def _fit_boosting(
-        self,
-        matrix: np.ndarray,
-        groups: np.ndarray,
-        classes: np.ndarray,
-        order: np.ndarray,
-        seed: int,
+        self, matrix: np.ndarray, classes: np.ndarray, order: np.ndarray, seed: int
     ) -> dict[str, np.ndarray]:
         """One model for each part of the panel, fitted on all other records."""
-        columns = np.flatnonzero(groups != "prototypes")
+        columns = self.tree_columns
         models, held_out = [], []
         for part in np.array_split(order[:PANEL], 1 if len(order) >= 5 * PANEL else 3):
             rows = np.setdiff1d(order, part)
@@ -155,7 +151,7 @@ class Committee:
             )
             models.append(model.fit(matrix[np.ix_(rows, columns)], classes[rows]))
             held_out.append(self._spread(model, model.predict_proba(matrix[np.ix_(part, columns)])))
-        self.trees["gradient boosting"] = columns, models
+        self.trees["gradient boosting"] = models
         return {"gradient boosting": np.concatenate(held_out)}
 
     def _spread(self, model: Any, votes: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from tallyfold.relational.space import Space
 
 VARIANTS = ("k", "ga", "ssga")
 _KEPT_TERMS = 20
+_SHOWN_CLASSES = 50
 
 
 def with_cluster(own: pd.DataFrame, labels: np.ndarray, n_clusters: int) -> pd.DataFrame:
@@ -137,8 +138,7 @@ class DARA(TransformerMixin, RelationalEstimator):
         options.one_of("variant", self.variant, VARIANTS)
         records = self._training_records(X)
         names, classes = np.empty(0), None
-        # Without supervision y only adds class shares to the description, and may be a quantity.
-        if self.variant == "ssga" or (y is not None and np.asarray(y).dtype.kind != "f"):
+        if self.variant == "ssga" or _are_classes(y):
             names, classes = self._classes(X, y, len(records))
         seed = self._seed()
         space = Space(records, self.p, self.bins, self.binning, self.sample_size, seed)
@@ -168,15 +168,25 @@ class DARA(TransformerMixin, RelationalEstimator):
         return records
 
 
+def _are_classes(y: Any) -> bool:
+    """Without supervision, y only adds class shares to the description, and may be a quantity."""
+    labels = np.asarray(y)
+    if labels.ndim != 1 or pd.isna(labels).any() or len(pd.unique(labels)) > _SHOWN_CLASSES:
+        return False
+    return labels.dtype.kind != "f" or bool((labels % 1 == 0).all())
+
+
 def _class_mix(
     labels: np.ndarray, n_clusters: int, classes: np.ndarray | None, names: np.ndarray
 ) -> pd.DataFrame:
     sizes = np.bincount(labels, minlength=n_clusters)
-    columns: dict[str, np.ndarray] = {"size": sizes}
-    for code, name in enumerate(names):
-        members = np.bincount(labels[classes == code], minlength=n_clusters)
-        columns[f"share of {name}"] = members / np.maximum(sizes, 1)
-    return pd.DataFrame(columns).rename_axis("cluster")
+    members = np.zeros((n_clusters, len(names)))
+    if classes is not None:
+        np.add.at(members, (labels, classes), 1)
+    shares = members / np.maximum(sizes, 1)[:, None]
+    summary = pd.DataFrame(shares, columns=[f"share of {name}" for name in names])
+    summary.insert(0, "size", sizes)
+    return summary.rename_axis("cluster")
 
 
 def _distinctive_terms(

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from tallyfold.relational.columns import MICROSECONDS_PER_DAY, Column, recode
 
-CALENDAR_PARTS = ("year", "month", "day", "weekday")
+_PARTS = {"year": "year", "month": "month", "day": "day", "weekday": "day_of_week"}
 
 
 def expand_date(column: Column, cutoffs: np.ndarray | None) -> list[Column]:
@@ -26,8 +26,8 @@ def expand_date(column: Column, cutoffs: np.ndarray | None) -> list[Column]:
     codes, distinct = pd.factorize(np.floor(days))
     calendar = pd.DatetimeIndex(distinct.astype(np.int64).astype("datetime64[D]"))
     columns = [first]
-    for part in CALENDAR_PARTS:
-        places, levels = pd.factorize(getattr(calendar, part).to_numpy(np.int64))
+    for part, field in _PARTS.items():
+        places, levels = pd.factorize(getattr(calendar, field).to_numpy(np.int64))
         values = recode(codes, places)
         columns.append(
             Column(f"{part}({column.name})", "nominal", values, pa.array(levels), first.name)

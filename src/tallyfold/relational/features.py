@@ -205,7 +205,8 @@ class RelationalFeatures(TransformerMixin, RelationalEstimator):
         if self.fill_missing:
             if self._medians is None:
                 self._medians = _medians(matrix)
-            np.copyto(matrix, self._medians[:, None], where=~np.isfinite(matrix))
+            for gapped in np.flatnonzero(~np.isfinite(matrix.sum(axis=1))):
+                matrix[gapped, ~np.isfinite(matrix[gapped])] = self._medians[gapped]
         frame = pd.DataFrame(matrix.T, records.own.index, names[numeric], copy=False)
         if numeric.all():
             return frame
@@ -214,8 +215,8 @@ class RelationalFeatures(TransformerMixin, RelationalEstimator):
 
 
 def _medians(matrix: np.ndarray) -> np.ndarray:
-    """Each row's lower median, of about 10,000 evenly spaced values at most. 0 if it has none."""
-    ordered = np.sort(matrix[:, :: max(matrix.shape[1] // 10_000, 1)], axis=1)
+    """Each row's lower median, of a few thousand evenly spaced values. 0 if it has none."""
+    ordered = np.sort(matrix[:, :: max(matrix.shape[1] // 2000, 1)], axis=1)
     present = np.count_nonzero(~np.isnan(ordered), axis=1)
     medians = ordered[np.arange(len(ordered)), (present - 1) // 2]
     return np.where(np.isfinite(medians), medians, 0)

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from tallyfold.common.errors import InputError
+from tallyfold.common.jit import kernel
 from tallyfold.relational import options
 from tallyfold.relational.binning import Encoding
 from tallyfold.relational.records import Records, spans
 from tallyfold.relational.terms import Terms
 
 MAX_SAMPLE = 5_000
-_DENSE_CELLS = 8_000_000
 _PRODUCTS_PER_CALL = 200_000_000
 
 
@@ -63,8 +63,7 @@ class Space:
             self.sample = np.sort(chosen)
             anchors = self.vectors[self.sample]
         self._blank = np.diff(anchors.indptr) == 0
-        fits = anchors.shape[0] * anchors.shape[1] <= min(_DENSE_CELLS, 50 * anchors.nnz)
-        self._anchors = anchors.T.toarray(order="C") if fits else anchors.T.tocsr()
+        self._anchors = anchors.T.tocsr()
         self.similarity = self.compare(anchors)
 
     def transform(self, records: Records) -> sparse.csr_array:
@@ -72,8 +71,11 @@ class Space:
 
     def compare(self, vectors: sparse.csr_array) -> np.ndarray:
         """Cosines to the sample. Records without a weighted term are like each other alone."""
-        product = vectors @ self._anchors
-        cosines = np.ascontiguousarray(product.toarray() if sparse.issparse(product) else product)
+        if vectors.shape[1] != len(self.idf):
+            raise InputError(f"Expected vectors over this space's {len(self.idf):,} terms.")
+        vectors.check_format()
+        cosines = np.zeros((vectors.shape[0], len(self.sample)))
+        _multiply(*_arrays(vectors), *_arrays(self._anchors), cosines)
         cosines[np.diff(vectors.indptr) == 0] = self._blank
         return cosines
 
@@ -87,3 +89,25 @@ class Space:
     def forget_training(self) -> None:
         """Free what only fitting needs."""
         del self.counts, self.vectors, self.similarity
+
+
+def _arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+
+
+@kernel
+def _multiply(
+    ends: np.ndarray,
+    terms: np.ndarray,
+    weights: np.ndarray,
+    term_ends: np.ndarray,
+    holders: np.ndarray,
+    held: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    """Sparse x sparse. scipy would build a sparse result, which takes several times as long."""
+    for record in range(len(ends) - 1):
+        for entry in range(ends[record], ends[record + 1]):
+            term, weight = terms[entry], weights[entry]
+            for place in range(np.uint64(term_ends[term]), np.uint64(term_ends[term + 1])):
+                products[record, holders[place]] += weight * held[place]

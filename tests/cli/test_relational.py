@@ -1,0 +1,235 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from relational_support import shop, tables
+
+from tallyfold import RelationalFeatures
+from tallyfold.cli.main import run
+from tallyfold.relational.description import input_files
+
+FILES = "customers.csv orders.csv --key customer_id"
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y, orders = shop(40)
+    customers = X.assign(churned=pd.Series(y).map({0: "stays", 1: "leaves"}))
+    customers.to_csv("customers.csv", index=False)
+    orders.to_csv("orders.csv", index=False)
+    return customers, orders
+
+
+def features(arguments):
+    assert run(["features", *arguments.split(), "-o", "out.parquet"]) == 0
+    return pd.read_parquet("out.parquet")
+
+
+def database(script, **frames):
+    with closing(sqlite3.connect("shop.sqlite")) as connection:
+        connection.executescript(script)
+        for name, frame in frames.items():
+            frame.to_sql(name, connection, index=False, if_exists="append")
+
+
+def test_the_command_gives_the_library_s_features_between_key_and_label(data):
+    customers, orders = data
+    found = features(f"{FILES} --label churned")
+    model = RelationalFeatures(**tables(orders), one_hot=False, fill_missing=False)
+    assert_frame_equal(found.iloc[:, 1:-1], model.fit_transform(customers.drop(columns="churned")))
+    assert found.iloc[:, [0, -1]].equals(customers[["customer_id", "churned"]].astype(str))
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("orders.parquet", lambda f, p: f.to_parquet(p)),
+        ("orders.xlsx", lambda f, p: f.to_excel(p, index=False, startrow=2)),
+        ("orders.tsv", lambda f, p: f.to_csv(p, sep="\t", index=False, encoding="utf-16")),
+        ("orders.csv.gz", lambda f, p: f.astype({"customer_id": float}).to_csv(p, index=False)),
+        (
+            "orders.txt",
+            lambda f, p: f.rename(columns={"customer_id": "CUSTOMER_ID"}).to_csv(p, index=False),
+        ),
+        (
+            "orders.de.csv",
+            lambda f, p: f.to_csv(
+                p,
+                sep=";",
+                decimal=",",
+                date_format="%d.%m.%Y",
+                index=False,
+                encoding="utf-8-sig",
+                lineterminator="\r\n",
+            ),
+        ),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_features(data, name, save):
+    save(data[1], name)
+    assert_frame_equal(features(f"customers.csv {name} --key customer_id"), features(FILES))
+
+
+def test_keys_stay_text_and_stray_rows_are_counted(capsys):
+    Path("a.csv").write_text("k,v\n007,1\n7,2\nNA,4\n")
+    Path("b.csv").write_text("owner,w\n007,1\n007,2\nNA,3\n,4\n8,5\n9,6\n")
+    found = features("a.csv b.csv --key k --child-key b.owner --method aggregates")
+    assert dict(zip(found.k, found["count(b)"], strict=True)) == {"007": 2, "7": 0, "NA": 1}
+    assert (
+        "b: 1 of 6 rows have no key.\nb: 2 of 6 rows belong to no record."
+        in capsys.readouterr().err
+    )
+
+
+def test_column_options_and_cut_offs(data):
+    customers, orders = data
+    customers.assign(when="2024-06-30").to_csv("customers.csv", index=False)
+    found = features(
+        f"{FILES} --cutoff when --time orders.placed --ignore orders.gift "
+        "--ignore region --nominal age"
+    )
+    early = orders[orders.placed <= "2024-06-30"]
+    assert found["count(orders)"].sum() == len(early) < len(orders)
+    assert found.age.dtype == "category"
+    assert not [name for name in found if "gift" in name or "region" in name]
+
+
+def test_dara_gives_one_cluster_column():
+    assert list(features(f"{FILES} --ignore churned --method k-dara")) == [
+        "customer_id",
+        "age",
+        "region",
+        "cluster",
+    ]
+
+
+def test_a_copy_of_the_label_in_a_child_table_is_left_out(data, capsys):
+    customers, orders = data
+    orders.merge(customers[["customer_id", "churned"]]).to_csv("orders.csv", index=False)
+    assert [name for name in features(f"{FILES} --label churned") if "churned" in name] == [
+        "churned"
+    ]
+    assert "named like the label" in capsys.readouterr().err
+
+
+def test_a_formula_stays_text_in_csv():
+    Path("a.csv").write_text("k,=own\n=1+1,=x\nb,y\n")
+    Path("b.csv").write_text("k\n=1+1\n")
+    assert run(["features", "a.csv", "b.csv", "--key", "k", "-o", "out.csv"]) == 0
+    found = pd.read_csv("out.csv")
+    assert (found.k[0], found["'=own"][0]) == ("'=1+1", "'=x")
+
+
+def test_a_database_gives_the_same_features_as_files(data):
+    database(
+        """CREATE TABLE customers (customer_id INTEGER PRIMARY KEY, age, region, churned);
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id REFERENCES Customers,
+            product, amount, gift, placed, scan BLOB DEFAULT x'00');""",
+        customers=data[0],
+        orders=data[1].astype({"gift": str}),
+    )
+    found = features("shop.sqlite --target CUSTOMERS").astype({"customer_id": str})
+    assert_frame_equal(found, features(FILES))
+
+
+def test_foreign_keys_give_grandchildren_and_look_ups_but_never_the_target_s_labels():
+    database(
+        """CREATE TABLE city (id PRIMARY KEY, size);
+        CREATE TABLE person (id PRIMARY KEY, home REFERENCES city, boss REFERENCES person, rich);
+        CREATE TABLE "my orders" (no PRIMARY KEY, who REFERENCES person(id));
+        CREATE TABLE product (code PRIMARY KEY, price);
+        CREATE TABLE item (no REFERENCES "my orders", code REFERENCES product);
+        CREATE TABLE gift (giver REFERENCES person, taker REFERENCES person, worth);
+        INSERT INTO city VALUES (1, 10), (2, 30);
+        INSERT INTO person VALUES (1, 2, NULL, 1), (2, 1, 1, 0);
+        INSERT INTO "my orders" VALUES (5, 1), (6, 1), (7, 2);
+        INSERT INTO product VALUES ('a', 1.5), ('b', 4);
+        INSERT INTO item VALUES (5, 'a'), (6, 'b'), (7, 'b');
+        INSERT INTO gift VALUES (1, 2, 7), (1, 2, 1), (2, 1, 3);"""
+    )
+    found = features("shop.sqlite --target person --label rich --method aggregates")
+    assert found["home.size"].tolist() == [30, 10]
+    assert found["sum(my orders.item.code.price)"].tolist() == [5.5, 4]
+    assert found["sum(gift_by_giver.worth)"].tolist() == [8, 3]
+    assert found["sum(gift_by_taker.worth)"].tolist() == [3, 8]
+    assert [name for name in found if "rich" in name] == ["rich"]
+
+
+def test_a_description_s_paths_are_relative_to_it():
+    Path("sub").mkdir()
+    Path("sub/products.csv").write_text("name,hot\ntea,yes\ncoffee,yes\nmilk,no\n")
+    Path("sub/t.yaml").write_text(
+        "target: ../customers.csv\nkey: customer_id\nchildren:\n  o:\n    file: ../orders.csv\n"
+        "    lookups: [{file: products.csv, key: name, columns: product}]\n"
+    )
+    assert "share_true(o.product.hot)" in features("sub/t.yaml")
+    listed = input_files({"target": "a.csv", "children": {"b": "b.csv"}}, "sub")
+    assert listed == [Path("sub/a.csv"), Path("sub/b.csv")]
+
+
+def test_compare_scores_every_method_on_the_labelled_records(data, capsys):
+    customers = data[0].assign(
+        joined=pd.Timestamp("2020-01-01"), name=lambda f: "n" + f.index.astype(str)
+    )
+    customers.loc[:1, "churned"] = None
+    customers.to_csv("customers.csv", index=False)
+    assert (
+        run(["compare", *FILES.split(), "--label", "churned", "--folds", "2", "-o", "s.csv"]) == 0
+    )
+    scores = pd.read_csv("s.csv").set_index("method").accuracy
+    assert len(scores) == 7
+    assert scores["majority class"] < 55 < 85 < scores["RelationalClassifier"]
+    shown = capsys.readouterr()
+    assert "38 records, 2 folds" in shown.out
+    assert "no label: 2" in shown.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("features customers.csv orders.csv", "--key"),
+        ("features customers.csv --key customer_id", "at least one child"),
+        ("features customers.csv orders.csv --key nope", "no column 'nope'"),
+        ("features customers.csv orders.csv --key region", "no column 'region'"),
+        (f"features {FILES} --child-key orders.product", "No row of table 'orders'"),
+        (f"features {FILES} -o orders.csv", "also an input"),
+        (f"features {FILES} -o out.txt", ".csv or .parquet"),
+        (f"features {FILES} --method x", "--method must be"),
+        (f"features {FILES} --time placed", "takes TABLE.COLUMN"),
+        (f"features {FILES} --timeless x", "the tables are orders"),
+        (f"features {FILES} --label customer_id", "cannot also be a key"),
+        (f"features {FILES} orders.csv", "Two child tables"),
+        ("features gone.sqlite --target t", "does not exist"),
+        ("features gone.sqlite", "--target"),
+        (f"compare {FILES}", "--label"),
+        (f"compare {FILES} --label churned --folds 30", "--folds 20"),
+    ],
+)
+def test_a_mistake_is_one_line_that_names_it(arguments, message, capsys):
+    assert run(arguments.split()) == 1
+    error = capsys.readouterr().err
+    assert message in error
+    assert error.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("target: [", "not valid YAML"),
+        ("- a", "described by keys and values"),
+        ("key: k", "Name the target table"),
+        ("{target: a.csv, lable: y}", "Unknown key 'lable'"),
+        ("{target: a.csv, children: [b.csv]}", "'children' of a target table cannot be"),
+        ("{target: a.csv, children: {b: {key: k}}}", "needs either `file:`"),
+        ("{target: a.csv, children: &a {b: {file: b.csv, children: *a}}}", "keys and values"),
+        ("{target: t, database: orders.csv}", "not a database"),
+    ],
+)
+def test_a_bad_description_is_refused(text, message, capsys):
+    Path("t.yaml").write_text(text)
+    assert run(["features", "t.yaml"]) == 1
+    assert message in capsys.readouterr().err

@@ -1,0 +1,144 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score, davies_bouldin_score
+
+from tallyfold import InputError
+from tallyfold.relational import genetic
+from tallyfold.relational.genetic import genetic_search
+from tallyfold.relational.kmeans import kmeans
+from tallyfold.relational.measures import Judge, davies_bouldin, gini
+from tallyfold.relational.reduction import reduce_records
+
+
+def blobs(count=60, spread=0.15, seed=0):
+    random = np.random.default_rng(seed)
+    truth = np.arange(count) % 3
+    vectors = np.eye(6)[truth] + spread * random.random((count, 6))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors, vectors @ vectors.T, truth
+
+
+def on_a_circle(*degrees):
+    angles = np.radians(degrees)
+    return np.cos(angles[:, None] - angles)
+
+
+@pytest.mark.parametrize("clusters", [2, 5, 30])
+def test_davies_bouldin_agrees_with_scikit_learn(clusters):
+    vectors, similarity, _ = blobs(spread=1)
+    labels = np.random.default_rng(clusters).integers(clusters, size=60)
+    assert davies_bouldin(similarity, labels) == pytest.approx(
+        davies_bouldin_score(vectors, labels)
+    )
+
+
+def test_gini_is_the_size_weighted_impurity():
+    # Three a and one b give 1 - 9/16 - 1/16; b and c give 1/2.
+    assert gini([0, 0, 0, 0, 7, 7], list("aaabbc")) == pytest.approx((4 * 3 / 8 + 2 / 2) / 6)
+
+
+def test_a_chromosome_is_measured_as_the_clustering_that_it_stands_for():
+    vectors, similarity, truth = blobs(spread=2)
+    components = reduce_records(similarity)
+    centres = np.array([vectors[components.labels == c].sum(0) for c in range(len(components))])
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    chromosomes = np.random.default_rng(0).random((20, len(components))) < 0.2
+    chromosomes[:, :2] = True
+    for bits, measured in zip(
+        chromosomes, Judge(components, truth).measure(chromosomes), strict=True
+    ):
+        labels = (centres @ centres[bits].T).argmax(axis=1)[components.labels]
+        assert measured == pytest.approx(
+            [davies_bouldin_score(vectors, labels), gini(labels, truth)]
+        )
+
+
+def test_reduction_links_nearest_neighbours_within_the_scale():
+    similarity = on_a_circle(0, 1, 3, 40, 41, 90)
+    assert reduce_records(similarity).labels.tolist() == [0, 0, 0, 1, 1, 2]
+    assert reduce_records(similarity, 100).labels.tolist() == [0, 0, 0, 1, 1, 1]
+    assert len(reduce_records(similarity, 0)) == 6
+    assert reduce_records(on_a_circle(5, 9, 5, 5), 0).labels.tolist() == [0, 1, 0, 0]
+
+
+def test_kmeans_finds_plain_clusters_and_ends_at_a_fixed_point():
+    _, similarity, truth = blobs()
+    assert adjusted_rand_score(kmeans(similarity, 3).labels, truth) == 1
+    vectors, similarity, _ = blobs(spread=3)
+    found = kmeans(similarity, 7)
+    centres = np.array([vectors[found.labels == k].sum(axis=0) for k in range(7)])
+    cosines = vectors @ centres.T / np.linalg.norm(centres, axis=1)
+    np.testing.assert_allclose(found.cosines(similarity), cosines)
+    assert (cosines.argmax(axis=1) == found.labels).all()
+    assert (np.diff(np.bincount(found.labels)) <= 0).all()
+
+
+def test_kmeans_makes_no_more_clusters_than_there_are_distinct_records():
+    assert kmeans(on_a_circle(0, 0, 50, 50, 50), 4).labels.tolist() == [1, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("fitness", ["linear", "reciprocal"])
+def test_the_search_finds_the_best_of_all_chromosomes(fitness):
+    _, similarity, truth = blobs(16, spread=2)
+    components = reduce_records(similarity)
+    every = np.array([c for c in product([0, 1], repeat=len(components)) if 2 <= sum(c) <= 4])
+    dbi, gi = np.maximum(Judge(components, truth).measure(every), 1e-6).T
+    best = (1 / (2 * dbi + 3 * gi) if fitness == "linear" else 2 / dbi + 3 / gi).max()
+    found = genetic_search(components, truth, fitness=fitness, weights=(2, 3), mutation=0.1)
+    assert found.history[-1] == pytest.approx(best)
+
+
+def test_the_history_ends_at_the_fitness_of_the_clustering_returned():
+    _, similarity, truth = blobs(spread=3)
+    found = genetic_search(reduce_records(similarity), truth, generations=30)
+    objective = davies_bouldin(similarity, found.labels) + gini(found.labels, truth)
+    assert len(found.history) == 31
+    assert (np.diff(found.history) >= 0).all()
+    assert found.history[0] < found.history[-1] == pytest.approx(1 / objective)
+    assert (found.assign(similarity) == found.labels).all()
+
+
+def test_without_a_guard_nearly_every_component_is_a_cluster():
+    components = reduce_records(blobs(spread=5)[1], scale=0)
+    assert genetic_search(components, max_clusters=None).n_clusters > 50
+    assert genetic_search(components).n_clusters <= 8
+    assert genetic_search(components, max_clusters=3).n_clusters <= 3
+
+
+def test_labels_make_clusters_purer():
+    _, similarity, truth = blobs(spread=4)
+    components = reduce_records(similarity)
+    guided = genetic_search(components, truth, weights=(1, 10))
+    assert gini(guided.labels, truth) < gini(genetic_search(components).labels, truth)
+
+
+def test_the_operators_act_at_their_stated_rates():
+    state = np.array([1], np.uint64)
+    zeros = np.zeros((2000, 100), np.uint8)
+    genetic._mutate(zeros, 0.01, state)
+    assert zeros.mean() == pytest.approx(0.01, rel=0.1)
+    pairs = np.tile(np.array([[0], [1]], np.uint8), (2000, 10))
+    genetic._cross(pairs, 0.25, state)
+    assert (pairs[::2] + pairs[1::2] == 1).all()
+    assert pairs[::2].any(axis=1).mean() == pytest.approx(0.25, abs=0.03)
+    chosen = genetic._roulette(np.cumsum(np.tile([1.0, 3.0], 1000)), state)
+    assert (chosen % 2).mean() == pytest.approx(0.75, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda s: kmeans(s[:5], 2),
+        lambda s: kmeans(s * np.nan, 2),
+        lambda s: kmeans(s, 2).assign(s[:, :5]),
+        lambda s: genetic_search(reduce_records(s), np.zeros(5)),
+        lambda s: Judge(reduce_records(s)).measure(np.ones((1, 1))),
+        lambda s: davies_bouldin(s, [0, 1]),
+        lambda s: gini([0, 1], [0]),
+    ],
+)
+def test_arrays_of_the_wrong_shape_do_not_reach_a_kernel(call):
+    with pytest.raises(InputError):
+        call(blobs()[1])

@@ -1,0 +1,67 @@
+"""Small related tables for the tests."""
+
+import numpy as np
+import pandas as pd
+
+from tallyfold import Lookup, Table
+
+QUICK = {"population": 12, "generations": 8}
+
+
+def shop(customers=60, seed=0):
+    """X, y and orders. Customers of class 1 mostly buy tea, and spend more."""
+    random = np.random.default_rng(seed)
+    y = np.arange(customers) % 2
+    X = pd.DataFrame(
+        {
+            "customer_id": np.arange(customers) + 100,
+            "age": random.integers(20, 40, customers),
+            "region": random.choice(["north", "south"], customers),
+        }
+    )
+    owner = random.permutation(np.repeat(np.arange(customers), random.integers(4, 9, customers)))
+    usual = np.where(y[owner] == 1, "tea", "coffee")
+    other = random.choice(["milk", "tea", "coffee"], len(owner))
+    orders = pd.DataFrame(
+        {
+            "customer_id": owner + 100,
+            "product": np.where(random.random(len(owner)) < 0.8, usual, other),
+            "amount": random.lognormal(y[owner] * 0.8, 0.4).round(2),
+            "gift": random.random(len(owner)) < 0.3,
+            "placed": pd.Timestamp("2024-01-01")
+            + pd.to_timedelta(random.integers(0, 400, len(owner)), "D"),
+        }
+    )
+    return X, y, orders
+
+
+def tables(orders, **declared):
+    return {"children": {"orders": Table(orders, **declared)}, "key": "customer_id"}
+
+
+def molecules(count=30, seed=0):
+    """X, atoms and bonds. Atom ids are distinct over all molecules."""
+    random = np.random.default_rng(seed)
+    atoms = pd.DataFrame(
+        {
+            "molecule": np.repeat(np.arange(count), 6),
+            "atom": np.arange(6 * count),
+            "element": random.choice(list("cno"), 6 * count),
+            "charge": random.normal(size=6 * count).round(1),
+        }
+    )
+    first = atoms[atoms.atom % 6 != 5]
+    bonds = pd.DataFrame(
+        {
+            "molecule": first.molecule,
+            "order": random.choice(["single", "double"], len(first)),
+            "one": first.atom,
+            "two": first.atom + 1,
+        }
+    )
+    return pd.DataFrame({"molecule": range(count)}), atoms, bonds
+
+
+def bonded(atoms, bonds, symmetric=True):
+    ends = Lookup(atoms, "atom", ("one", "two"), symmetric=symmetric)
+    return {"children": {"bond": Table(bonds, lookups=[ends])}, "key": "molecule"}
