@@ -28,11 +28,11 @@ def _repeated(metavar: str, text: str) -> Any:
 Names = list[str] | None
 Source = Annotated[
     Path,
-    Argument(help="The target table's file, a SQLite database, or a YAML description of tables."),
+    Argument(metavar="SOURCE", help="The target table, a SQLite database, or a YAML description."),
 ]
 Children = Annotated[
     list[Path] | None,
-    Argument(metavar="[CHILD]...", help="Child tables, each named after its file."),
+    Argument(metavar="CHILD", help="Child tables, each named after its file."),
 ]
 Target = Annotated[str | None, Option(metavar="TABLE", help="The target table of a database.")]
 Key = Annotated[str | None, Option(metavar="COLUMN", help="The target table's key.")]
