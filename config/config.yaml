@@ -67,13 +67,13 @@ dara:
     p: [1, 2, all]
     bins: [4, 10]
     binning: [quantile, uniform]
-  sensitivity: # Each is one change to the headline.
+  sensitivity: # Changes to the headline. One that is in_full also gets all seeds and tables.
     seeds: 3
     changes:
       - {name: No guard on K, max_clusters: null}
       - {name: K at most 5, max_clusters: 5}
       - {name: K at most 25, max_clusters: 25}
-      - {name: Reciprocal fitness, fitness: reciprocal}
+      - {name: Reciprocal fitness, fitness: reciprocal, in_full: true}
       - {name: GI weighted 10 to 1, weights: [1, 10]}
       - {name: GI alone, weights: [0, 1]}
       - {name: Scale 0.5, scale: 0.5}
@@ -81,3 +81,9 @@ dara:
       - {name: Search 20 × 25, population: 20, generations: 25}
       - {name: Search 100 × 200, population: 100, generations: 200}
       - {name: Cluster vote in place of J48, learner: vote}
+
+benchmark: # Only for `snakemake benchmark`: see docs/performance.md.
+  works: [mining, lists, files, condensed, merges, cluster, features, accuracy, j48, alone]
+  scale: 1 # Of the generated inputs.
+  seeds: 10 # Repeats of the 10 folds, for accuracy.
+  patience: 60 # Seconds for a peer, once another has finished.

@@ -16,4 +16,5 @@ dara:
     seeds: 1
     changes:
       - {name: No guard on K, max_clusters: null}
+      - {name: Reciprocal fitness, fitness: reciprocal, in_full: true}
       - {name: Cluster vote in place of J48, learner: vote}

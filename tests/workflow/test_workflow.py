@@ -212,9 +212,16 @@ def test_a_killed_run_resumes(tmp_path):
     assert 0 < len(finished) < 60 and not (tmp_path / target).exists()
     (tmp_path / target).write_text("cut off")
     run([*command, "--unlock"], tmp_path)
-    run(command, tmp_path)
+    run([*command, "--rerun-incomplete"], tmp_path)
     assert len(pd.read_parquet(tmp_path / target).groupby(["point", "seed"])) == 60
     assert all(path.read_text() == text for path, text in finished.items())
+
+
+def test_a_forced_run_starts_afresh(installed, tmp_path):
+    folder = shutil.copytree(installed.folder, tmp_path / "copy")
+    target = "results/runs/meta_arm/quest.parquet"
+    output = installed.reproduce(target, "--forcerun", "meta_arm_generated", folder=folder)
+    assert "quest, seed 0: 5 of 5 points were new" in output
 
 
 def test_downloads_through_the_workflow(tmp_path):
@@ -232,10 +239,12 @@ def test_downloads_through_the_workflow(tmp_path):
         download("gone")
         assert "did not serve it" in (tmp_path / "data/raw/toy.json").read_text()
         assert "Nothing to be done" in download("gone")
-        assert "`require_downloads` is set" in download("gone", "require_downloads=1", fails=True)
+        assert "`require_downloads` is set" in download(
+            "gone", "require_downloads=true", fails=True
+        )
         for fault, words in (("corrupt", "wrong sha256"), ("cut off", "broke off")):
             assert words in download(fault, fails=True)[-600:]
-            assert not list((tmp_path / "data/raw").iterdir())
+            assert not list(tmp_path.glob("data/raw/*"))
         download(None)
         assert (tmp_path / "data/raw/toy.dat").read_bytes() == body
         assert "Nothing to be done" in download("gone")

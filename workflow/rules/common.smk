@@ -1,6 +1,7 @@
 # The config, and how every rule calls its stage in the tallyfold package.
 
 import json
+import os
 import re
 import sys
 import time
@@ -30,12 +31,6 @@ STARTED = time.time()
 PYTHON = sys.executable
 ENVIRONMENT = "../envs/tallyfold.yaml"
 
-AFRESH = False
-if dag_settings := workflow.dag_settings:
-    # What a killed job left is always made again, so nobody need pass --rerun-incomplete.
-    dag_settings.force_incomplete = True
-    AFRESH = bool(dag_settings.forceall or dag_settings.forcerun)
-
 
 def code(stage):
     """The source files of a stage. As inputs, they rerun it after an edit."""
@@ -48,19 +43,22 @@ def settings(values):
 
 
 def files(wildcards, input, output):
-    """A job's inputs and outputs by name. It finds its own code, which would bury an error."""
+    """The interpreter that runs Snakemake, whatever is on PATH, and a job's files by name."""
 
     def named(paths):
         listed = {name: [p] if isinstance(p, str) else list(p) for name, p in paths.items()}
+        # A job finds these itself. On its command line they would bury an error message.
         return {name: p for name, p in listed.items() if name not in ("code", "templates")}
 
-    return json.dumps([named(input), named(output)])
+    return {"python": sys.executable, "named": json.dumps([named(input), named(output)])}
 
 
 def job(stage):
     """The command that calls `main(job)` in the module tallyfold.study.<stage>."""
-    arguments = "{params.files:q} {params.settings:q} {threads} {AFRESH}"
-    return f"{{PYTHON:q}} -m tallyfold.study {stage} {arguments} 2>&1 | tee {{log:q}}"
+    return (
+        f"{{params.files[python]:q}} -P -m tallyfold.study {stage}"
+        " {params.files[named]:q} {params.settings:q} {threads} 2>&1 | tee {log:q}"
+    )
 
 
 def prepared(source):

@@ -14,6 +14,20 @@ properties:
   require_downloads: {type: boolean}
   sources: {type: [string, "null"]}
 
+  benchmark:
+    type: object
+    additionalProperties: false
+    properties:
+      works:
+        type: array
+        minItems: 1
+        uniqueItems: true
+        items:
+          enum: [mining, lists, files, condensed, merges, cluster, features, accuracy, j48, alone]
+      scale: {type: number, minimum: 0.01}
+      seeds: {type: integer, minimum: 1}
+      patience: {type: number, exclusiveMinimum: 0}
+
   meta_arm:
     type: object
     additionalProperties: false
@@ -145,4 +159,5 @@ properties:
               required: [name]
               properties:
                 <<: *dara_setting
+                in_full: {type: boolean}
                 name: {type: string}

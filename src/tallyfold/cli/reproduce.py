@@ -33,8 +33,15 @@ def reproduce(
         _plain_copy(p if p.exists() or not (ROOT / p).is_file() else ROOT / p)
         for p in configfile or []
     ]
-    command = [sys.executable, "-m", "snakemake", *(["--configfiles", *files] if files else [])]
-    command += ["--snakefile", str(ROOT / "workflow" / "Snakefile"), "--cores", cores, *ctx.args]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "snakemake",
+        *(["--configfiles", *files] if files else []),
+    ]
+    command += ["--snakefile", str(ROOT / "workflow" / "Snakefile"), "--cores", cores]
+    command += ["--rerun-incomplete", *ctx.args]
     os.execv(sys.executable, command)  # So that Ctrl-C and the exit code are Snakemake's own.
 
 

@@ -89,7 +89,7 @@ def short_number(value: float) -> str:
 def plain_log_ticks(axis: Axis) -> None:
     """Label a log axis 0.5, 1, 2, 5 and so on. Call it once the data is drawn."""
     low, high = sorted(axis.get_view_interval())
-    steps = [1] if high > 100 * low else [1, 2, 5] if high > 5 * low else [1, 1.5, 2, 3, 5, 7]
+    steps = [1] if high > 100 * low else [1, 2, 5] if high > 8 * low else [1, 1.5, 2, 3, 5, 7]
     axis.set_major_locator(LogLocator(subs=steps, numticks=12))
     axis.set_major_formatter(FuncFormatter(lambda value, _: short_number(value)))
     axis.set_minor_locator(NullLocator())

@@ -1,6 +1,7 @@
 """The thesis's claims, each judged by one rule from the tests at every point of the grid."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from tallyfold.study.meta_arm.evidence import (
     APRIORI,
     BENCH_MARK,
     BRUTE_FORCE,
+    GENERATORS,
     HYBRIDS,
     LITERAL,
     MERGING,
@@ -45,11 +47,11 @@ def thesis_claims(runs: Evidence) -> list[Claim]:
 def added_claims(runs: Evidence) -> list[Claim]:
     """Each algorithm that is not the thesis's, against every one of the thesis's five."""
     return [
-        _beats_all(runs, name, measure, f"{runs.labels[name]} {wording} all five of the thesis's.")
+        _beats_all(runs, name, measure, f"{runs.labels[name]} {wording} each of the thesis's five.")
         for name in runs.additions
         for measure, wording in (
             ("counts_sent", "sends fewer counts than"),
-            ("total_seconds", "takes less time, local mining counted, than"),
+            ("total_seconds", f"takes less total time, mining with {runs.settings['miner']}, than"),
             ("slow_seconds", "takes less time on the modelled slow link than"),
         )
     ]
@@ -62,7 +64,10 @@ def _claim(text: str, held: int, tests: int, effect: str, evidence: list[str]) -
 def _counted(contrasts: Sequence[Contrast]) -> tuple[int, int, str]:
     wins, losses = sum(len(c.wins) for c in contrasts), sum(len(c.losses) for c in contrasts)
     tests = sum(len(c.at) for c in contrasts)
-    return wins, tests, f"Holds in {wins} of {tests} tests, and the reverse in {losses}."
+    split = Counter(generator for c in contrasts for generator, _ in c.wins)
+    where = ", ".join(f"{name} {split[key]}" for key, name in GENERATORS.items() if split[key])
+    where = f" ({where})" if 0 < wins < tests else ""
+    return wins, tests, f"Holds in {wins} of {tests} tests{where}, and the reverse in {losses}."
 
 
 def _span(ratios: Sequence[float]) -> str:
@@ -127,7 +132,9 @@ def _beats_all(runs: Evidence, name: str, measure: str, text: str) -> Claim:
     rivals = (runs.contrast(measure, name, other) for other in (BENCH_MARK, *MERGING))
     contrasts = [contrast for contrast in rivals if contrast.at]
     wins, tests, counted = _counted(contrasts)
-    noun = "send" if measure == "counts_sent" else "take"
-    effect = f"They {noun} {_span([c.ratio for c in contrasts])} times as much. {counted}"
-    table = "added_traffic" if measure == "counts_sent" else "added_time"
-    return _claim(text, wins, tests, effect, [table, "overview"])
+    ratios = _span([1 / c.ratio for c in contrasts])
+    if measure == "counts_sent":
+        effect, evidence = f"It sends {ratios} times as many.", ["added_traffic", "traffic"]
+    else:
+        effect, evidence = f"It takes {ratios} times as long.", ["added_time", "overview"]
+    return _claim(text, wins, tests, f"{effect} {counted}", evidence)

@@ -47,6 +47,9 @@ def main(job: Job) -> None:
 def plates(runs: Evidence) -> Iterator[Plate]:
     level = confidence(runs.alpha)
     dagger = " † marks what is not the thesis's." if runs.additions else ""
+    for name in runs.additions:
+        if not runs.values("local_seconds", name).any():
+            dagger += f" {runs.labels[name]} mines as it merges, so its merge is all of its work."
     yield Plate(
         "overview",
         "Speed against the bench mark",
@@ -60,8 +63,9 @@ def plates(runs: Evidence) -> Iterator[Plate]:
             f"sweep_{key}",
             f"Sweep: {_AXES[key].lower()}",
             f"Geometric means over {runs.settings['seeds']} data sets with {level} intervals, on "
-            "log scales; lower is better. Other settings are the base point's. The intervals are "
-            f"mostly variation between data sets, which the paired tests remove.{dagger}",
+            "log scales; lower is better. Other settings are the base point's. Markers are set a "
+            "little apart. The intervals, cut off at a panel's edge, include the variation between "
+            f"data sets, which the paired tests remove.{dagger}",
             _sweep(runs, key),
         )
 
@@ -103,12 +107,13 @@ def _sweep(runs: Evidence, key: str) -> Figure:
         column[0].set_title(GENERATORS[generator], fontweight="bold")
         for axes, measure in zip(column, _PANELS, strict=True):
             axes.set_yscale("log")
-            for name in names:
+            for name, shift in zip(names, np.linspace(-0.03, 0.03, len(names)), strict=True):
+                beside = _shifted(values, shift)
                 estimates = [runs.estimate(logs) for logs in runs.logs(measure, name)[places]]
                 mean, bars = _spread(estimates, 1e3 if measure in TIMES else 1)
-                axes.plot(values, mean, markersize=3.5, linewidth=0.9, **style(name))
+                axes.plot(beside, mean, markersize=3.5, linewidth=0.9, **style(name))
                 # Left out of the axis limits, which a wide interval would otherwise set.
-                axes.add_collection(_bars(values, mean, bars, name), autolim=False)
+                axes.add_collection(_bars(beside, mean, bars, name), autolim=False)
     _sweep_ticks(panels[-1, 0], values)
     for row, label in zip(panels, _PANELS.values(), strict=True):
         row[0].set_ylabel(label)
@@ -121,19 +126,29 @@ def _sweep(runs: Evidence, key: str) -> Figure:
     return figure
 
 
-def _bars(values: list[float], mean: np.ndarray, bars: np.ndarray, name: str) -> LineCollection:
+def _logarithmic(values: list[float]) -> bool:
+    return values[0] > 0 and values[-1] >= 5 * values[0]
+
+
+def _shifted(values: list[float], share: float) -> np.ndarray:
+    """`values`, moved by a share of the axis."""
+    if _logarithmic(values):
+        return np.multiply(values, (values[-1] / values[0]) ** share)
+    return np.add(values, (values[-1] - values[0]) * share)
+
+
+def _bars(values: np.ndarray, mean: np.ndarray, bars: np.ndarray, name: str) -> LineCollection:
     ends = zip(values, mean - bars[0], mean + bars[1], strict=True)
     segments = [[(x, low), (x, high)] for x, low, high in ends]
     return LineCollection(segments, color=style(name)["color"], linewidth=0.6, alpha=0.6)
 
 
 def _sweep_ticks(axes: Axes, values: list[float]) -> None:
-    logarithmic = values[0] > 0 and values[-1] >= 5 * values[0]
-    if logarithmic:
+    if logarithmic := _logarithmic(values):
         axes.set_xscale("log")
     positions = np.log(values) if logarithmic else np.array(values)
     even = np.linspace(positions[0], positions[-1], min(len(values), _MOST_TICKS))
     ticks = sorted({values[np.abs(positions - place).argmin()] for place in even})
     axes.set_xticks(ticks, map(short_number, ticks))
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.margins(x=0.08)
+    axes.margins(x=0.05)

@@ -25,9 +25,10 @@ class Study:
 
     @property
     def titles(self) -> dict[str, str]:
-        """What a claim's evidence may name: "Table 2" for `traffic`, and so on."""
-        tables = {table.name: f"Table {n}" for n, table in enumerate(self.tables, 1)}
-        return tables | {plate["name"]: f"Figure {n}" for n, plate in enumerate(self.figures, 1)}
+        """What a claim's evidence may name: "Table M2" for meta ARM's `traffic`, and so on."""
+        mark = self.name[0].upper()
+        tables = {table.name: f"Table {mark}{n}" for n, table in enumerate(self.tables, 1)}
+        return tables | {f["name"]: f"Figure {mark}{n}" for n, f in enumerate(self.figures, 1)}
 
     @property
     def tables(self) -> list[Table]:
