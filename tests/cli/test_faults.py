@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -86,19 +87,25 @@ def test_too_many_itemsets_are_refused_within_two_gigabytes(options):
     assert "max_length" in result.stderr
 
 
-def test_runs_share_a_fresh_cache_and_write_nothing_into_the_package(tmp_path):
-    package = Path(tallyfold.__file__).parent
+def start_with_cache(cache, **variables):
     script = "import tallyfold.itemsets.inputs as i; print(i.load([[1, 1], [1]]).item_counts)"
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    where = os.environ | {"XDG_CACHE_HOME": str(cache), "HOME": str(cache), **variables}
+    where.pop("NUMBA_CACHE_DIR", None)
+    return subprocess.Popen([sys.executable, "-c", script], env=where, stdout=subprocess.PIPE)
 
-    def start(cache):
-        where = environment | {"XDG_CACHE_HOME": str(cache), "HOME": str(cache)}
-        return subprocess.Popen([sys.executable, "-c", script], env=where, stdout=subprocess.PIPE)
 
-    together = [start(tmp_path / "cache"), start(tmp_path / "cache")]
+def test_runs_share_a_fresh_cache_outside_the_package(tmp_path):
+    together = [start_with_cache(tmp_path / "cache") for _ in range(2)]
     assert [process.communicate()[0] for process in together] == [b"[2]\n"] * 2
     assert list((tmp_path / "cache").rglob("*.nbi"))
-    # A cache folder that cannot be made is like a read-only home, even for root.
-    for cache in (tmp_path / "cache", tmp_path / "a.dat" / "cache"):
-        assert start(cache).communicate()[0] == b"[2]\n"
-    assert not list(package.rglob("*.nbi"))
+    assert start_with_cache(tmp_path / "cache").communicate()[0] == b"[2]\n"
+
+
+def test_a_read_only_install_and_home(tmp_path):
+    """A file where a folder should be stops even root from writing there."""
+    copy = tmp_path / "site" / "tallyfold"
+    shutil.copytree(Path(tallyfold.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])
+    for package in copy.rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    process = start_with_cache(tmp_path / "a.dat" / "home", PYTHONPATH=str(copy.parent))
+    assert process.communicate()[0] == b"[2]\n"

@@ -30,8 +30,8 @@ def test_the_header_and_delimiter_are_found(tmp_path, text, required):
 
 
 def test_a_named_encoding(tmp_path):
-    (tmp_path / "a.csv").write_text("item\nчай\n", "cp1251")
-    assert read_table(tmp_path / "a.csv", encoding="cp1251").to_pylist() == [{"item": "чай"}]
+    (tmp_path / "a.csv").write_text("item\nщи\n", "cp1251")
+    assert read_table(tmp_path / "a.csv", encoding="cp1251").to_pylist() == [{"item": "щи"}]
 
 
 def test_repeated_column_names_are_refused(tmp_path):
@@ -50,7 +50,7 @@ def test_workbooks(tmp_path):
     expected = [{"id": "7", "day": "2026-03-01", "price": "1.25"}]
     assert read_table(path, ["id"]).to_pylist() == expected
     assert read_table(path, sheet="sales").column_names == ["ID", "day", "price"]
-    with pytest.raises(InputError, match="'Sheet', 'Sales'. Choose one with --sheet"):
+    with pytest.raises(InputError, match=r"'Sheet', 'Sales'. Choose one with --sheet"):
         read_table(path)
 
 

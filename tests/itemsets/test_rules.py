@@ -99,7 +99,7 @@ def test_rules_are_never_made_from_missing_subsets(options):
 def test_bad_options_and_the_limit():
     found = tallyfold.mine([list(range(6))], 1)
     assert len(found.rules(max_rules=602)) == 3**6 - 2**7 + 1
-    with pytest.raises(LimitError, match="over 601 rules.*max_consequent"):
+    with pytest.raises(LimitError, match=r"over 601 rules.*max_consequent"):
         found.rules(max_rules=601)
     for options in [{"min_confidence": 80}, {"consequent": 9}, {"max_antecedent": 0}]:
         with pytest.raises(InputError, match=next(iter(options))):

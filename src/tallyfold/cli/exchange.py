@@ -139,7 +139,7 @@ def merge(files: Received, to: Folder = Path()) -> None:
         f"{len(requests):,} of {counted(len(sites), 'site')} must give {counted(asked, 'count')}."
     )
     if requests:
-        print(f"Wrote their requests to {to}. Next, each owner runs their line:")
+        print(f"Their requests are in {to.resolve()}\nNext, each owner runs their line:")
     for request in requests:
         print(_command("answer", _file(request.write(to, files).name), _file(request.file)))
     # The shell's pattern would repeat any answer that is named here, or lies in this folder.

@@ -1,5 +1,6 @@
 """The `tallyfold` command."""
 
+import os
 import sys
 from typing import Annotated, Any
 
@@ -71,5 +72,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Arrow's own allocator reserves a gigabyte at once, which a capped job cannot spare.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))

@@ -44,7 +44,7 @@ def mine(
         str | None,
         Option(
             metavar="NAME",
-            help="The merge: bounded (default), benchmark, brute-force, apriori, hybrid-1, hybrid-2.",
+            help="bounded (the default), benchmark, brute-force, apriori, hybrid-1 or hybrid-2.",
         ),
     ] = None,
     miner: Annotated[str, Option(metavar="fast|apriori-tfp", help="How a site counts.")] = "fast",

@@ -1,7 +1,4 @@
-"""Processor instructions that numba does not expose, as portable LLVM operations.
-
-Kernels inline these, so clear the kernel cache after editing this file.
-"""
+"""Processor instructions that numba does not expose, as portable LLVM operations."""
 
 from typing import Any
 

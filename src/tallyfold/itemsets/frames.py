@@ -124,7 +124,7 @@ def _from_long(ids: Column, items: Column, name: str, source: object) -> Transac
             f"{source} has {ids.null_count:,} rows with no {name!r}, first data row {row:,}. "
             "Fill them in or remove them."
         )
-    baskets, distinct = encode(ids)
+    baskets, distinct = encode(ids)  # Chunked, so unused categories do not come back as baskets.
     return Transactions.from_pairs(len(distinct), baskets, *encode(items))
 
 

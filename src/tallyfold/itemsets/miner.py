@@ -73,7 +73,7 @@ def mine_fast(
             else:
                 full, records = (
                     records[: state[search.WRITTEN]],
-                    np.empty(3 * len(records), np.int32),
+                    np.empty(2 * len(records), np.int32),
                 )
                 records[: len(full)] = full
 

@@ -106,6 +106,10 @@ class Transactions:
 
 def encode(values: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """A code per value, and the distinct values (null included) that the codes point to."""
+    if isinstance(values, pa.DictionaryArray) and not values.null_count:
+        codes = to_numpy(values.indices.cast(pa.int32()), np.int32)
+        if codes.view(np.uint32).max(initial=0) < len(values.dictionary):
+            return codes, values.dictionary
     if pa.types.is_dictionary(values.type):
         values = values.cast(values.type.value_type)
     if values.type in (pa.null(), pa.string_view()):

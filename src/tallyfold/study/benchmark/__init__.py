@@ -1,0 +1,1 @@
+"""tallyfold beside its peers: same inputs, equal answers, time and memory."""

@@ -1,0 +1,106 @@
+"""Runs one work of the benchmark: each tool in turn, in a process of its own."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from tallyfold.itemsets.results import Itemsets
+from tallyfold.study.benchmark.baskets import digest
+from tallyfold.study.benchmark.contests import WORKS, Contender, Contest
+from tallyfold.study.benchmark.inputs import Inputs
+from tallyfold.study.benchmark.trial import Case
+from tallyfold.study.job import Job
+from tallyfold.study.shipped import PACKAGE
+from tallyfold.study.store import Row
+
+# Each environment sees the other's packages last, so it takes only what it lacks.
+_START = """
+import sys
+sys.path.append(sys.argv.pop(1))
+from tallyfold.study.benchmark.trial import main
+main()
+"""
+
+
+def main(job: Job) -> None:
+    settings, peers = job.settings, job.input("peers")
+    prepared = {path.name: path for path in job.inputs["data"]}
+    rows = []
+    with TemporaryDirectory(prefix="tallyfold-") as folder:
+        inputs = Inputs(Path(folder), prepared, settings["scale"])
+        for contest in WORKS[settings["work"]](inputs, settings | {"peers": peers}):
+            rows += run_contest(contest, peers, settings["patience"])
+    job.write_runs([{"work": settings["work"], **row} for row in rows])
+
+
+def run_contest(contest: Contest, peers: Path, patience: float) -> list[Row]:
+    """A row per contender. The first is ours, and every other answer is compared with its own."""
+    rows: list[Row] = []
+    answers = []
+    for contender in contest.contenders:
+        case = contest.case | contender.options
+        # A peer is given up on only when another has finished, and so has beaten it.
+        beaten = any(row["role"] == "peer" and row.get("equal") for row in rows)
+        row: Row = {"input": contest.input, "tool": contender.label, "role": contender.role}
+        try:
+            row |= _measure(contender, case, peers, patience if beaten else None)
+            answers.append(answer := row.pop("answer"))
+            del row["checking"]
+            if case.get("scored"):
+                row |= {"accuracy": 100 * statistics.mean(answer), "folds": json.dumps(answer)}
+            else:
+                row |= {
+                    "equal": answer == answers[0],
+                    "found": answer[0] if isinstance(answer, list) else None,
+                }
+        except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as fault:
+            print(fault.stderr, file=sys.stderr)
+            if contender.role != "peer":
+                raise
+            row["status"] = "too slow" if isinstance(fault, subprocess.TimeoutExpired) else "failed"
+        print(row | {"folds": None}, flush=True)
+        rows.append(row)
+    return rows
+
+
+def _measure(contender: Contender, case: Case, peers: Path, timeout: float | None) -> Row:
+    if not case.get("process"):
+        return _trial(contender, case, peers, timeout)
+    results: list[Row] = []
+    while len(results) < (
+        1 if case.get("cold") else 2 if results and results[0]["seconds"] > 15 else 4
+    ):
+        with TemporaryDirectory() as cache:
+            cold = {"NUMBA_CACHE_DIR": cache} if case.get("cold") else {}
+            start = time.perf_counter()
+            result = _trial(contender, case | {"once": True}, peers, timeout, **cold)
+            results.append(result | {"seconds": time.perf_counter() - start - result["checking"]})
+    result["seconds"] = statistics.median(run["seconds"] for run in results[1:] or results)
+    if result["answer"] is None and "output" in case:
+        itemsets, counts = zip(*Itemsets.load(case["output"]), strict=True)
+        result["answer"] = digest(counts, itemsets)
+    return result
+
+
+def _trial(
+    contender: Contender, case: Case, peers: Path, timeout: float | None, **variables: str
+) -> Any:
+    module, function = contender.function.split(".")
+    python, other = peers / "bin" / "python", PACKAGE.parent
+    if module == "ours":
+        python, other = Path(sys.executable), next(peers.glob("lib/*/site-packages"))
+    done = subprocess.run(
+        [python, "-c", _START, other, module, function, json.dumps(case)],
+        env=os.environ | variables,
+        timeout=timeout,
+        check=True,
+        capture_output=True,
+        text=True,
+    )
+    return json.loads(done.stdout.splitlines()[-1])
