@@ -97,7 +97,7 @@ def installed(tmp_path_factory):
 
 def test_the_wheel_makes_a_report_offline_and_writes_nothing_into_itself(installed):
     results = installed.folder / "results"
-    assert installed.untouched and str(installed.site) in installed.output
+    assert installed.untouched and f"Snakefile: {installed.site}" in installed.output
     page = BeautifulSoup((results / "report.html").read_text(), "html.parser")
     assert all(page.find(id=link["href"][1:]) for link in page.find_all("a"))
     for study in ("meta_arm", "dara"):

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from tallyfold.common.errors import InputError
-from tallyfold.study.code import source_files
+from tallyfold.study.code import source_digest, source_files
 from tallyfold.study.config import check_datasets, read_yaml, settle
 from tallyfold.study.findings import Findings
 from tallyfold.study.shipped import PACKAGE
@@ -54,10 +54,15 @@ def files(wildcards, input, output):
 
 
 def job(stage):
-    """The command that calls `main(job)` in the module tallyfold.study.<stage>."""
+    """The command that calls `main(job)` in the module tallyfold.study.<stage>.
+
+    It ends in a digest of the stage's source files. So an edit changes the command, which
+    reruns the rule, and no log is flooded with those files' names as inputs.
+    """
     return (
         f"{{params.files[python]:q}} -P -m tallyfold.study {stage}"
         " {params.files[named]:q} {params.settings:q} {threads} 2>&1 | tee {log:q}"
+        f" # code {source_digest(f'tallyfold.study.{stage}')}"
     )
 
 

@@ -3,8 +3,6 @@
 
 rule download:
     """Fetch one source into data/raw. The receipt says what came, or why nothing could."""
-    input:
-        code=code("data.download"),
     output:
         receipt="data/raw/{source}.json",
     log:
@@ -28,7 +26,6 @@ rule prepare:
     """Make one source's tidy tables, from its raw files or else the bundled ones."""
     input:
         receipt="data/raw/{source}.json",
-        code=code("data.prepare"),
     output:
         tables=directory("data/prepared/{source}"),
     log:

@@ -6,8 +6,6 @@ include: "meta_arm_inputs.smk"
 
 rule generate:
     """Write the base point's partitions: a Parquet file per seed and site."""
-    input:
-        code=code("meta_arm.synthetic"),
     output:
         partitions=directory("data/synthetic/{generator}"),
     log:
@@ -29,7 +27,6 @@ rule meta_arm_generated:
     """Time every algorithm on one generator's grid. It takes every core, so it runs alone."""
     input:
         partitions="data/synthetic/{generator}",
-        code=code("meta_arm.generated"),
     output:
         runs=runs("meta_arm/{generator}"),
     log:
@@ -53,7 +50,6 @@ rule meta_arm_real:
     """Time every algorithm on the configured real data sets, also alone."""
     input:
         data=lambda wildcards: meta_arm_datasets(),
-        code=code("meta_arm.real"),
     output:
         runs=runs("meta_arm/real"),
     log:
@@ -75,7 +71,6 @@ rule meta_arm_findings:
     """Test the thesis's claims on the runs, and describe the tables."""
     input:
         runs=meta_arm_runs(),
-        code=code("meta_arm.findings"),
     output:
         findings="results/findings/meta_arm.json",
     log:
@@ -97,7 +92,6 @@ rule meta_arm_figures:
     """Draw an overview, and a figure per sweep."""
     input:
         runs=meta_arm_runs(),
-        code=code("meta_arm.figures"),
     output:
         figures=report(
             directory("results/figures/meta_arm"),

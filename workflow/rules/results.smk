@@ -8,7 +8,6 @@ rule render_tables:
     """Write each table of a study as CSV, Markdown and LaTeX."""
     input:
         findings=FINDINGS,
-        code=code("tables"),
     output:
         tables=directory(TABLES),
     log:
@@ -32,7 +31,6 @@ rule write_report:
         unpack(lambda wildcards: data_used()),
         findings=per_study(FINDINGS),
         figures=per_study(FIGURES),
-        code=code("report.page"),
         templates=templates,
     output:
         report=report("results/report.html", caption="../report/report.rst", category="Report"),
@@ -59,7 +57,6 @@ rule publish:
         findings=per_study(FINDINGS),
         tables=per_study(TABLES),
         figures=per_study(FIGURES),
-        code=code("report.publish"),
         templates=templates,
     output:
         published=directory("results/published"),

@@ -209,7 +209,7 @@ def _fill(
                 taken = True
                 if kept < stop - place:
                     state += _STEP
-                    taken = (_bits(state)[0] * (stop - place)) >> 32 < kept
+                    taken = bool((_bits(state)[0] * (stop - place)) >> 32 < kept)
                 item = members[np.uint64(place)]
                 seen = last_seen[np.uint64(item)]
                 items[np.uint64(size)] = item

@@ -1,6 +1,7 @@
 """The source files that a stage runs, so that an edit reruns that stage and no other."""
 
 import ast
+import hashlib
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -17,6 +18,11 @@ def source_files(module: str) -> list[Path]:
             seen.add(path)
             waiting += _imports(path)
     return sorted(seen)
+
+
+def source_digest(module: str) -> str:
+    sources = b"\0".join(path.read_bytes() for path in source_files(module))
+    return hashlib.sha256(sources).hexdigest()[:16]
 
 
 def _file_of(module: str) -> Path | None:

@@ -94,7 +94,7 @@ def _read_as_typed(config: Config, error: ValidationError) -> None:
 def _explain(error: ValidationError) -> str:
     place = ".".join(map(str, error.absolute_path))
     if error.validator == "additionalProperties":
-        known = dict(error.schema).get("properties", {})  # type: ignore[arg-type]
+        known = dict(error.schema).get("properties", {})
         unknown = next(str(key) for key in error.instance if key not in known)
         close = get_close_matches(unknown.lower(), known, 1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It takes {', '.join(known)}."

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    """`inputs` and `outputs` hold a list of paths under each name that the rule gives."""
+    """`inputs` and `outputs` hold a list of paths under each name that the rule gives.
+
+    The input `code` is always there: the stage's source files.
+    """
 
     inputs: dict[str, list[Path]]
     outputs: dict[str, list[Path]]
@@ -32,7 +35,7 @@ class Job:
         return path
 
     def store(self) -> Store:
-        """The finished runs behind the output `runs`, as made by the input `code`. Call once."""
+        """The finished runs behind the output `runs`, as made by this stage's code. Call once."""
         runs = self.outputs["runs"][0]
         folder = runs.parent / FOLDER / runs.stem
         if self.afresh and folder.exists():
