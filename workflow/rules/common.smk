@@ -28,7 +28,6 @@ except (InputError, OSError) as error:
 config.update(SETTLED)
 
 STARTED = time.time()
-PYTHON = sys.executable
 ENVIRONMENT = "../envs/tallyfold.yaml"
 
 
