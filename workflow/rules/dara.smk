@@ -1,33 +1,7 @@
-"""The DARA study: runs on each data set, then findings and figures from their rows."""
-
-from tallyfold.study.dara import plan as dara_plan
-
-DARA = config["dara"]
-try:
-    DARA_DATA = dara_plan.data_sets(DARA)
-    dara_plan.variations(DARA)
-except InputError as error:
-    sys.exit(f"Error: {error}")
-DARA_OWN = {str(title): description for title, description in DARA["own"].items()}
+# The DARA study: runs on each data set, then findings and figures from their rows.
 
 
-def dara_tables(wildcards):
-    if wildcards.data in dara_plan.BUILT_IN:
-        return prepared(dara_plan.BUILT_IN[wildcards.data][1])
-    from tallyfold.relational.description import input_files
-
-    return [str(path) for path in input_files(DARA_OWN[DARA_DATA[wildcards.data]])]
-
-
-def dara_run_settings(wildcards):
-    """Other data sets and the margin are left out, so that changing them reruns nothing here."""
-    title = DARA_DATA[wildcards.data]
-    shared = {key: value for key, value in DARA.items() if key not in ("data", "own", "margin")}
-    return shared | {"name": wildcards.data, "title": title, "description": DARA_OWN.get(title)}
-
-
-def dara_rows(folder):
-    return expand("results/runs/{folder}/{data}.parquet", folder=folder, data=DARA_DATA)
+include: "dara_inputs.smk"
 
 
 rule dara_runs:
@@ -102,7 +76,7 @@ rule dara_figures:
         mem_mb=800,
         runtime=10,
     params:
-        settings=settings({key: DARA[key] for key in ("headline", "grid")}),
+        settings=settings({key: DARA[key] for key in ("seeds", "headline", "grid", "sensitivity")}),
         files=files,
     shell:
         job("dara.figures")

@@ -13,6 +13,7 @@ from tallyfold.study.dara.scores import Cell, Scores
 from tallyfold.study.findings import Verdict
 
 CONFIG = DEFAULTS | {"alpha": 0.0025}
+READING = "Reciprocal fitness, all seeds"
 ROLES = {"k": "paper", "ga": "paper", "ssga": "paper", "terms": "baseline", "target": "baseline"}
 
 
@@ -47,6 +48,16 @@ def verdicts(runs):
 def test_verdict_follows_where_ssga_leads(where, verdict):
     runs = invented(lambda data, protocol, method: 5 * (method == "ssga" and where(data, protocol)))
     assert verdicts(runs) == [verdict, Verdict.REPRODUCED, verdict]
+
+
+def test_claim_says_so_when_another_reading_changes_its_verdict():
+    headline = invented(lambda *_: 0)
+    other = invented(lambda data, protocol, method: 5 * (method == "ssga" and data == "one"))
+    scores = Scores(pd.concat([headline, other.assign(variation=READING)]), CONFIG)
+    first, second, _ = (claims.claim(scores, each) for each in claims.hypotheses(scores))
+    assert first.verdict == Verdict.NOT_REPRODUCED
+    assert "Reciprocal fitness: reproduced in part, holding on 1 of 2 held-out" in first.effect
+    assert "Reciprocal" not in second.effect
 
 
 def test_a_lead_must_be_over_every_rival():

@@ -1,11 +1,11 @@
 """The three stages, from prepared data or a user's files to findings and figures."""
 
 import json
-import re
 
 import pandas as pd
 import pytest
 import yaml
+from docs_support import blocks
 from study.dara.support import DEFAULTS, configured, run_stage, write_shop
 
 from tallyfold import InputError
@@ -17,14 +17,14 @@ from tallyfold.study.findings import Findings, Verdict
 from tallyfold.study.job import Job
 from tallyfold.study.shipped import ROOT
 
-GUIDE = (ROOT / "docs/dara-study.md").read_text()
+PAGE = "docs/dara-study.md"
+GUIDE = (ROOT / PAGE).read_text("utf-8")
 STRUCTURE = "mutagenesis-structure"
 SMALL = {"data": [STRUCTURE], "fewer_seeds": {"classifier": 0}}
 
 
 def example(language, holding):
-    blocks = re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
-    return next(block for block in blocks if holding in block)
+    return next(code for kind, code in blocks(PAGE) if kind == language and holding in code)
 
 
 def study(config, folder, draw=False):
@@ -85,8 +85,19 @@ def test_five_figures_and_evidence_that_exists(offline):
 
 
 def test_without_the_guard_the_search_finds_too_many_clusters(offline):
-    guarded, unguarded, _ = table(offline[0], "sensitivity").rows
+    guarded, unguarded, *_ = table(offline[0], "sensitivity").rows
     assert guarded["ssga_clusters"] <= 8 < 20 < unguarded["ssga_clusters"]
+
+
+def test_a_change_run_in_full_has_tables_of_its_own(offline):
+    found, rows, _ = offline
+    headline, other = (
+        table(found, n).rows[-1] for n in ("accuracy", "accuracy_reciprocal_fitness")
+    )
+    assert (other["majority"], other["ga"]) == (headline["majority"], headline["ga"])
+    runs = rows.query("experiment == 'in_full' and method == 'ssga' and validation != 'folds'")
+    assert set(runs.seed.dropna()) == {0, 1}
+    assert other["ssga"] == pytest.approx(100 * runs.correct.sum() / runs.tested.sum())
 
 
 def test_nothing_run_at_all_still_gives_findings(tmp_path):

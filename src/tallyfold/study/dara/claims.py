@@ -3,7 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tallyfold.study.dara.plan import BASELINE, CLUSTER_ONCE, HEADLINE, HELD_OUT, PAPER
+from tallyfold.study.dara import plan
+from tallyfold.study.dara.plan import (
+    BASELINE,
+    CLUSTER_ONCE,
+    HEADLINE,
+    HELD_OUT,
+    IN_FULL,
+    PAPER,
+    PROTOCOLS,
+)
 from tallyfold.study.dara.scores import Cell, Scores
 from tallyfold.study.findings import Claim, Verdict
 from tallyfold.study.statistics import Estimate
@@ -100,7 +109,7 @@ def overall(held_out: Tally, cluster_once: Tally) -> Verdict:
 
 
 def claim(scores: Scores, hypothesis: Hypothesis) -> Claim:
-    tallies = {p: hypothesis.tally(scores, p) for p in (HELD_OUT, CLUSTER_ONCE)}
+    tallies = {p: hypothesis.tally(scores, p) for p in PROTOCOLS}
     labels = [scores.labels.get(other, other) for other in hypothesis.others]
     rival = labels[0] if len(labels) == 1 else "the best of the others"
     effect = " ".join(
@@ -111,5 +120,14 @@ def claim(scores: Scores, hypothesis: Hypothesis) -> Claim:
         if tally.of
     )
     verdict = overall(tallies[HELD_OUT], tallies[CLUSTER_ONCE])
+    for reading in plan.of(scores.config, IN_FULL):
+        held, once = (hypothesis.tally(scores, protocol, reading.name) for protocol in PROTOCOLS)
+        varies = hypothesis.method in scores.methods(PAPER)
+        if varies and held.of and overall(held, once) != verdict:
+            effect += (
+                f" The verdict depends on a choice that the slides leave open. {reading.title}: "
+                f"{overall(held, once)}, holding on {held.holds} of {held.of} held-out "
+                f"({held.corrected} corrected) and {once.holds} cluster-once."
+            )
     effect = effect or "No public data set has runs of all these methods."
     return Claim(hypothesis.text, verdict, effect, [*hypothesis.evidence])

@@ -9,8 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from tallyfold.study.dara import plan
 from tallyfold.study.dara.plan import (
     ADDITION,
     BASELINE,
@@ -19,6 +21,7 @@ from tallyfold.study.dara.plan import (
     GRID,
     HEADLINE,
     HELD_OUT,
+    IN_FULL,
     PAPER,
     PROTOCOLS,
     REAL,
@@ -27,12 +30,15 @@ from tallyfold.study.dara.plan import (
 from tallyfold.study.dara.scores import Cell, Scores, read_rows
 from tallyfold.study.figures import (
     BLACK,
+    BLUE,
     COLUMN,
     GREEN,
     GREY,
+    ORANGE,
     PAGE,
     PURPLE,
     SKY,
+    VERMILION,
     Plate,
     new_figure,
     save_figures,
@@ -41,8 +47,7 @@ from tallyfold.study.figures import (
 from tallyfold.study.job import Job
 
 _TITLES = {HELD_OUT: "Held-out", CLUSTER_ONCE: "Cluster-once (labels can leak)"}
-_CLASS_LOOKS = [(colour, marker) for marker in "oXsD" for colour in (SKY, BLACK, GREEN, PURPLE)]
-_MAX_LEGEND = 16
+_CLASS_COLOURS = (SKY, BLACK, GREEN, PURPLE, ORANGE, BLUE, VERMILION, GREY)
 
 
 def main(job: Job) -> None:
@@ -95,32 +100,39 @@ def _dots(ax: Axes, scores: Scores, cell: Cell, offset: float, **look: Any) -> N
 
 
 def accuracy(scores: Scores) -> Plate:
-    methods = scores.methods(PAPER, BASELINE, ADDITION)
-    figure = new_figure(PAGE, 1.1 + 0.075 * max(len(methods), 5) * len(scores.with_runs))
+    methods = [(method, HEADLINE, scores.labels[method]) for method in scores.methods(PAPER)]
+    for reading in plan.of(scores.config, IN_FULL)[:1]:
+        methods.append(("ssga", reading.name, f"SSGA-DARA ({_short(reading.title)})"))
+    methods += [(m, HEADLINE, scores.labels[m]) for m in scores.methods(BASELINE, ADDITION)]
+    figure = new_figure(PAGE, 1.2 + 0.07 * max(len(methods), 5) * len(scores.with_runs))
     axes = figure.subplots(1, 2, sharex=True, sharey=True)
     for ax, protocol in zip(axes, PROTOCOLS, strict=True):
         _bands(ax, scores)
-        for method, offset in zip(methods, np.linspace(-0.36, 0.36, len(methods)), strict=True):
-            _dots(ax, scores, Cell("", method, protocol), offset, label=scores.labels[method])
+        offsets = np.linspace(-0.38, 0.38, len(methods))
+        for (method, variation, label), offset in zip(methods, offsets, strict=True):
+            look = {"label": label, "markerfacecolor": None if variation == HEADLINE else "white"}
+            _dots(ax, scores, Cell("", method, protocol, variation), offset, **look)
         ax.set_title(_TITLES[protocol])
-    _legend(figure, axes, 4)
+    _legend(figure, axes, 3)
     caption = (
         "Mean accuracy on the same folds, with one standard deviation over seeds. Further right "
-        "is better. A method that moves right from the first panel to the second has gained from "
-        "seeing the test records while it summarised them."
+        "is better. In the second panel each method has seen the test records while it summarised "
+        "them, and SSGA-DARA their labels too."
     )
     return Plate("accuracy_by_method", "Accuracy by method and protocol", caption, figure, True)
 
 
 def leak(scores: Scores) -> Plate:
-    figure = new_figure(COLUMN, 1.3 + 0.36 * len(scores.with_runs))
-    ax = figure.subplots()
-    _bands(ax, scores)
-    for protocol, offset, face in ((HELD_OUT, -0.15, None), (CLUSTER_ONCE, 0.15, "white")):
-        cell = Cell("", "ssga", protocol, labels=SHUFFLED)
-        _dots(ax, scores, cell, offset, label=f"SSGA-DARA, {protocol}", markerfacecolor=face)
-    ax.set_xlabel("Accuracy on shuffled labels (%)")
-    _legend(figure, [ax], 2)
+    readings = plan.of(scores.config, HEADLINE, IN_FULL)
+    figure = new_figure(PAGE if readings[1:] else COLUMN, 1.3 + 0.3 * len(scores.with_runs))
+    [axes] = figure.subplots(1, len(readings), sharex=True, sharey=True, squeeze=False)
+    for ax, reading in zip(axes, readings, strict=True):
+        _bands(ax, scores)
+        for protocol, offset, face in ((HELD_OUT, -0.17, None), (CLUSTER_ONCE, 0.17, "white")):
+            cell = Cell("", "ssga", protocol, reading.name, labels=SHUFFLED)
+            _dots(ax, scores, cell, offset, label=f"SSGA-DARA, {protocol}", markerfacecolor=face)
+        ax.set(title=_short(reading.title.capitalize()), xlabel="Accuracy on shuffled labels (%)")
+    _legend(figure, axes, 3 if readings[1:] else 2)
     caption = (
         "With the labels shuffled there is nothing to learn, so whatever lies to the right of the "
         "dashed line has leaked. Bars are one standard deviation over seeds."
@@ -180,6 +192,8 @@ def _panels(names: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
 
 def convergence(scores: Scores, search: pd.DataFrame) -> Plate:
     figure, axes = _panels(scores.with_runs, 1.6)
+    for ax in axes[1:]:
+        ax.sharey(axes[0])
     for ax, data in zip(axes, scores.with_runs, strict=True):
         for method, rows in search[search.data == data].groupby("method"):
             fitness = rows.pivot(index="generation", columns="seed", values="fitness")
@@ -200,27 +214,34 @@ def convergence(scores: Scores, search: pd.DataFrame) -> Plate:
     return Plate("convergence", "The search's convergence", caption, figure)
 
 
+def _jittered(records: pd.DataFrame) -> pd.DataFrame:
+    """Records with equal vectors would hide one another, and one class would be drawn on top."""
+    noise = 0.015 * np.random.default_rng(0).standard_normal((2, len(records)))
+    x, y = records.x + noise[0] * np.ptp(records.x), records.y + noise[1] * np.ptp(records.y)
+    return records.assign(x=x, y=y).sample(frac=1, random_state=0)
+
+
 def record_map(points: pd.DataFrame) -> Plate:
     names = list(points.data.unique())
     figure, axes = _panels(names, 2.3)
     for ax, data in zip(axes, names, strict=True):
-        records = points[points.data == data]
+        records = _jittered(points[points.data == data])
         places, hubs = records[["x", "y"]], records.groupby("cluster")[["x", "y"]].transform("mean")
         spokes = list(np.stack([places, hubs], axis=1))
         ax.add_collection(LineCollection(spokes, colors=GREY, linewidths=0.35, zorder=1))
-        shown = []
-        for code, members in records.groupby("code"):
-            colour, marker = _CLASS_LOOKS[int(code) % len(_CLASS_LOOKS)]
-            dots = ax.scatter(members.x, members.y, 9, colour, marker=marker, linewidths=0)
-            shown.append((dots, _short(members["class"].iloc[0])))
+        colours = [_CLASS_COLOURS[int(code) % len(_CLASS_COLOURS)] for code in records.code]
+        ax.scatter(records.x, records.y, 7, colours, linewidths=0)
+        classes = records.assign(colour=colours).drop_duplicates("code").sort_values("code")
+        classes = classes[: len(_CLASS_COLOURS)]
         ax.set(xticks=[], yticks=[])
         ax.spines[:].set(visible=True, color="#cccccc")
-        handles, labels = zip(*shown[:_MAX_LEGEND], strict=True)
+        handles = [Line2D([], [], color=colour, marker=".", lw=0) for colour in classes.colour]
+        labels = list(map(_short, classes["class"]))
         tight = {"ncols": 2, "borderaxespad": 0, "handletextpad": 0}
         ax.legend(handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), **tight)
     caption = (
         "Each record's tf-idf vector on the first two principal components, coloured by class. A "
         "line joins it to the middle of its SSGA-DARA cluster, fitted on all records with seed 0. "
-        "A star of one colour is a pure cluster. Records with equal vectors hide one another."
+        "A star of one colour is a pure cluster. Points are jittered a little."
     )
     return Plate("record_map", "The records by cluster and class", caption, figure)

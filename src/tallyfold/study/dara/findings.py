@@ -2,7 +2,7 @@
 
 from tallyfold.study.dara import claims, robustness, tables
 from tallyfold.study.dara.choices import choices
-from tallyfold.study.dara.plan import ADDITION
+from tallyfold.study.dara.plan import ADDITION, HEADLINE
 from tallyfold.study.dara.scores import Scores, read_rows
 from tallyfold.study.findings import Findings
 from tallyfold.study.job import Job
@@ -21,14 +21,15 @@ def findings(scores: Scores) -> Findings:
         seeds=f"0 to {config['seeds'] - 1}",
         claims=[claims.claim(scores, each) for each in claims.hypotheses(scores)],
         tables=[
-            tables.accuracy(scores),
-            tables.significance(scores),
+            tables.accuracy(scores, HEADLINE),
+            tables.significance(scores, HEADLINE),
             robustness.verdicts(scores),
             tables.differences(scores),
-            tables.leak(scores),
+            tables.leak(scores, HEADLINE),
             tables.baselines(scores),
             tables.published_musk1(),
             robustness.sensitivity(scores),
+            *tables.in_full(scores),
             robustness.grid(scores),
             *tables.additions(scores),
         ],

@@ -12,11 +12,13 @@ from tallyfold.common.errors import InputError
 
 Setting = Mapping[str, Any]
 
-HEADLINE, GRID, SENSITIVITY = "headline", "grid", "sensitivity"
+HEADLINE, IN_FULL, GRID, SENSITIVITY = "headline", "in_full", "grid", "sensitivity"
 HELD_OUT, CLUSTER_ONCE = PROTOCOLS = ("held-out", "cluster-once")
 FOLDS, LEAVE_ONE_OUT = "folds", "leave-one-out"
 REAL, SHUFFLED = "real", "shuffled"
 PAPER, FLOOR, BASELINE, ADDITION = "paper", "floor", "baseline", "addition"  # A method's role.
+
+_ALL_SEEDS = ", all seeds"
 
 # Each built-in data set's title and source.
 BUILT_IN = {
@@ -38,6 +40,10 @@ class Variation:
     setting: Setting
     seeds: int
 
+    @property
+    def title(self) -> str:
+        return self.name.removesuffix(_ALL_SEEDS)
+
 
 def variations(config: Mapping[str, Any]) -> list[Variation]:
     """The headline, then each change to it that the sensitivity table and the grid make."""
@@ -46,16 +52,28 @@ def variations(config: Mapping[str, Any]) -> list[Variation]:
     # Baselines and the headline itself are the yardstick, so there is no use in more seeds.
     seeds = min(sensitivity["seeds"], config["seeds"])
     for change in [{"name": "The headline setting"}, *sensitivity["changes"]]:
-        setting = headline | {key: value for key, value in change.items() if key != "name"}
+        setting = headline | {key: value for key, value in change.items() if key in headline}
+        if change.get(IN_FULL):
+            found.append(Variation(IN_FULL, change["name"] + _ALL_SEEDS, setting, config["seeds"]))
         found.append(Variation(SENSITIVITY, change["name"], setting, seeds))
     for p, bins, binning in product(grid["p"], grid["bins"], grid["binning"]):
         setting = headline | {"p": p, "bins": bins, "binning": binning}
         name = f"p = {p}, {bins} {binning} bins"
         found.append(Variation(GRID, name, setting, min(grid["seeds"], config["seeds"])))
-    for name, count in Counter(variation.name for variation in found).items():
+    # Those run in full give their names to files.
+    names = Counter(plain(v.title) + "-" if v.experiment == IN_FULL else v.name for v in found)
+    for name, count in names.items():
         if count > 1:
             raise InputError(f"Config key dara: two variations are named {name!r}. Rename one.")
     return found
+
+
+def of(config: Mapping[str, Any], *experiments: str) -> list[Variation]:
+    return [each for each in variations(config) if each.experiment in experiments]
+
+
+def plain(title: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40]
 
 
 def data_sets(config: Mapping[str, Any]) -> dict[str, str]:
@@ -64,9 +82,8 @@ def data_sets(config: Mapping[str, Any]) -> dict[str, str]:
     for title in map(str, config["own"]):
         if title in titles.values():
             raise InputError(f"Config key dara.own: {title!r} is a built-in data set. Rename it.")
-        plain = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40]
-        suffix = "" if plain == title else f"-{zlib.crc32(title.encode()):08x}"
-        titles[f"own-{plain}{suffix}"] = title
+        suffix = "" if plain(title) == title else f"-{zlib.crc32(title.encode()):08x}"
+        titles[f"own-{plain(title)}{suffix}"] = title
     if not titles:
         raise InputError("Config keys dara.data and dara.own are both empty. Name a data set.")
     return titles

@@ -9,7 +9,9 @@ from tallyfold.study.dara.plan import (
     CLUSTER_ONCE,
     FLOOR,
     GRID,
+    HEADLINE,
     HELD_OUT,
+    IN_FULL,
     PROTOCOLS,
     SENSITIVITY,
     SHUFFLED,
@@ -23,9 +25,12 @@ from tallyfold.study.store import Row
 def verdicts(scores: Scores) -> Table:
     rows = []
     hypotheses = claims.hypotheses(scores)
-    for (number, hypothesis), protocol in product(enumerate(hypotheses, 1), PROTOCOLS):
-        tally = hypothesis.tally(scores, protocol)
-        row: Row = {"claim": number, "protocol": protocol, "data_sets": tally.of}
+    for reading, (number, hypothesis), protocol in product(
+        plan.of(scores.config, HEADLINE, IN_FULL), enumerate(hypotheses, 1), PROTOCOLS
+    ):
+        tally = hypothesis.tally(scores, protocol, reading.name)
+        row: Row = {"setting": reading.title, "claim": number, "protocol": protocol}
+        row["data_sets"] = tally.of
         for test, holds in (("plain", tally.holds), ("corrected", tally.corrected)):
             row |= {test: claims.verdict_of(holds, tally.of).value, f"{test}_holds": holds}
         rows.append(row)
@@ -35,6 +40,7 @@ def verdicts(scores: Scores) -> Table:
         "A claim is reproduced if it holds on every public data set that was run, and in part if "
         "it holds on some. The report's verdicts use the plain test, which is the slides' own.",
         [
+            Column("Setting", "{setting}", left=True),
             Column("Claim", "{claim}", left=True),
             PROTOCOL,
             Column("Plain test", "{plain} ({plain_holds} of {data_sets})", left=True),
@@ -66,7 +72,7 @@ def _variation_row(scores: Scores, name: str) -> Row:
 
 
 def _variations(scores: Scores, experiment: str, title: str, caption: str) -> Table:
-    chosen = [each for each in plan.variations(scores.config) if each.experiment == experiment]
+    chosen = plan.of(scores.config, experiment)
     rows = [_variation_row(scores, variation.name) for variation in chosen]
     notes = not_run_notes(scores)
     if scores.public and "majority" in scores.methods(FLOOR):

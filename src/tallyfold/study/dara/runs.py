@@ -1,6 +1,6 @@
 """The stage that runs every method on one data set, and writes one tidy row per run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -8,9 +8,9 @@ from tallyfold.common.errors import InputError, LimitError
 from tallyfold.common.writing import write_table
 from tallyfold.study.dara import datasets, plan, views
 from tallyfold.study.dara.datasets import DataSet
-from tallyfold.study.dara.fold import SPACE, Method
+from tallyfold.study.dara.fold import SPACE, Fold, Method
 from tallyfold.study.dara.methods import METHODS
-from tallyfold.study.dara.plan import FLOOR, HEADLINE, PAPER, Setting, Variation
+from tallyfold.study.dara.plan import FLOOR, HEADLINE, IN_FULL, PAPER, Setting, Variation
 from tallyfold.study.dara.protocols import Repeat
 from tallyfold.study.data.prepared import Prepared
 from tallyfold.study.job import Job, tidy
@@ -77,19 +77,19 @@ def _one_seed(
         unit = {"method": name, "setting": setting, "controls": controls, "folds": config["folds"]}
         return store.rows(key | unit, compute)
 
-    drawn = key | {"setting": headline}
-    yield "search", store.rows(
-        drawn | {"view": "search"}, lambda: views.convergence(repeat().whole, headline)
-    )  # fmt: skip
+    def view(name: str, draw: Callable[[Fold, Setting], list[Row]]) -> tuple[str, list[Row]]:
+        unit = {"view": name, "setting": headline}
+        return name, store.rows(key | unit, lambda: draw(repeat().whole, headline))
+
+    yield view("search", views.convergence)
     if seed == 0:
-        yield "map", store.rows(
-            drawn | {"view": "map"}, lambda: views.record_map(repeat().whole, headline)
-        )  # fmt: skip
+        yield view("map", views.record_map)
+    full = plan.of(config, HEADLINE, IN_FULL)
     for variation, name in _units(config, seed):
         method = METHODS[name]
         setting = _as_read(method, variation.setting, headline, data)
-        as_headline = setting == _as_read(method, headline, headline, data)
-        rows = run(name, setting, controls=as_headline and method.role in (PAPER, FLOOR))
+        in_full = any(setting == _as_read(method, each.setting, headline, data) for each in full)
+        rows = run(name, setting, controls=in_full and method.role in (PAPER, FLOOR))
         yield "runs", [_about(variation, name) | {"seed": seed} | row for row in rows]
 
 

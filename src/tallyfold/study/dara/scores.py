@@ -87,26 +87,30 @@ class Scores:
             found[", ".join(dict.fromkeys(names))] = str(reason)
         return found
 
+    def _runs_of(self, cell: Cell) -> pd.DataFrame | None:
+        """By seed and fold. A method that is not of the slides has only the headline."""
+        varies = self._roles.get(cell.method) == PAPER
+        return self._folds.get(cell if varies else cell._replace(variation=HEADLINE))
+
     def by_seed(self, cell: Cell) -> pd.Series:
         """The share of all records classified rightly with each seed. Empty without runs."""
-        if cell not in self._folds:
+        if (folds := self._runs_of(cell)) is None:
             return pd.Series(dtype=float)
-        totals = self._folds[cell][["correct", "tested"]].groupby("seed").sum()
+        totals = folds[["correct", "tested"]].groupby("seed").sum()
         return 100 * totals.correct / totals.tested
 
     def accuracy(self, cell: Cell) -> Accuracy:
         """NaN throughout, without runs."""
-        seeds = self.by_seed(cell)
-        clusters = self._folds[cell].clusters.mean() if len(seeds) else float("nan")
+        seeds, folds = self.by_seed(cell), self._runs_of(cell)
+        clusters = float("nan") if folds is None else folds.clusters.mean()
         return Accuracy(seeds.mean(), seeds.std(), clusters, len(seeds))
 
     def compare(self, cell: Cell, other: str) -> Comparison | None:
-        """On the folds that both have run. A method not of the slides has only the headline."""
-        variation = cell.variation if self._roles.get(other) == PAPER else HEADLINE
-        cells = cell, cell._replace(method=other, variation=variation)
-        if not all(each in self._folds for each in cells):
+        """On the folds that both have run."""
+        ours, theirs = self._runs_of(cell), self._runs_of(cell._replace(method=other))
+        if ours is None or theirs is None:
             return None
-        first, second = (100 * f.correct / f.tested for f in map(self._folds.__getitem__, cells))
+        first, second = (100 * folds.correct / folds.tested for folds in (ours, theirs))
         first, second = first.align(second, join="inner")
         alpha, overlap = self.config["alpha"], 1 / (self.config["folds"] - 1)
         return Comparison(

@@ -1,15 +1,17 @@
 """The headline setting's tables: the slides' two, and those that put them in context."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import product
 
+from tallyfold.study.dara import plan
 from tallyfold.study.dara.plan import (
     ADDITION,
     BASELINE,
     CLUSTER_ONCE,
     FOLDS,
     HELD_OUT,
+    IN_FULL,
     LEAVE_ONE_OUT,
     PAPER,
     PROTOCOLS,
@@ -69,7 +71,7 @@ _DIFFERENCE = [
 ]
 
 
-def accuracy(scores: Scores) -> Table:
+def accuracy(scores: Scores, variation: str) -> Table:
     rows, biased = [], []
     ways = [(HELD_OUT, FOLDS), (CLUSTER_ONCE, FOLDS), (CLUSTER_ONCE, LEAVE_ONE_OUT)]
     for data in scores.data:
@@ -77,7 +79,7 @@ def accuracy(scores: Scores) -> Table:
         for protocol, validation in ways:
             row: Row = {"protocol": protocol if validation == FOLDS else f"{protocol}, LOO"}
             for method in ("majority", *NAMES):
-                cell = Cell(data, method, protocol, validation=validation)
+                cell = Cell(data, method, protocol, variation, validation)
                 row |= _accuracy(scores, cell)
                 if method in ("ga", "ssga"):
                     row[f"{method}_clusters"] = scores.accuracy(cell).clusters
@@ -95,7 +97,7 @@ def accuracy(scores: Scores) -> Table:
     config = scores.config
     return Table(
         "accuracy",
-        "Table 1 of the slides: accuracy",
+        "Accuracy, after the slides' Table 1",
         f"Percent of records classified rightly: mean ± standard deviation over {config['seeds']} "
         f"seeds, each with its own {config['folds']} stratified folds, or by leave-one-out (LOO) "
         "as in the slides. Held-out rows are the ones to trust: under cluster-once, SSGA-DARA has "
@@ -117,18 +119,18 @@ def accuracy(scores: Scores) -> Table:
     )
 
 
-def significance(scores: Scores) -> Table:
+def significance(scores: Scores, variation: str) -> Table:
     rows = []
     for data, (letter, method) in product(scores.data, LETTERS.items()):
         row: Row = {"method": f"{letter}: {NAMES[method]}"}
         for protocol, (column, other) in product(PROTOCOLS, LETTERS.items()):
-            found = scores.compare(Cell(data, method, protocol), other)
+            found = scores.compare(Cell(data, method, protocol, variation), other)
             row[f"{protocol}_{column}"] = found.symbols if found and other != method else None
         rows += _rows(scores, data, [row])
     short = {HELD_OUT: "Held-out", CLUSTER_ONCE: "Once"}
     return Table(
         "significance",
-        "Table 2 of the slides: who beats whom",
+        "Who beats whom, after the slides' Table 2",
         "● the row's method is more accurate than the column's, and ○ it is not shown to be, by a "
         f"paired one-sided t-test on matching folds at p = {scores.config['alpha']:g}. The first "
         "symbol is the slides' plain test. The second has Nadeau and Bengio's correction for "
@@ -153,7 +155,7 @@ def differences(scores: Scores) -> Table:
         rows += _rows(scores, data, [{"protocol": protocol, "pair": pair, **found}])
     return Table(
         "differences",
-        "The differences behind Table 2",
+        "Differences between the methods",
         f"The mean difference in accuracy over matching folds, with its "
         f"{confidence(scores.config['alpha'])} interval. ● marks an interval above zero. Two "
         f"methods count as about the same if theirs lies within ±{scores.config['margin']:g}.",
@@ -163,11 +165,13 @@ def differences(scores: Scores) -> Table:
     )
 
 
-def leak(scores: Scores) -> Table:
+def leak(scores: Scores, variation: str) -> Table:
     rows = []
     for data in scores.data:
         seeds = {
-            (method, protocol): scores.by_seed(Cell(data, method, protocol, labels=SHUFFLED))
+            (method, protocol): scores.by_seed(
+                Cell(data, method, protocol, variation, labels=SHUFFLED)
+            )
             for method, protocol in product(("majority", "ga", "ssga"), PROTOCOLS)
         }
         row: Row = {f"{method}_{protocol}": s.mean() for (method, protocol), s in seeds.items()}
@@ -180,7 +184,8 @@ def leak(scores: Scores) -> Table:
         "The labels are shuffled, so there is nothing to learn and no method should pass the "
         "majority class. The leak is what SSGA-DARA gains by clustering once with all the labels "
         f"in hand, with its {confidence(scores.config['alpha'])} interval over seeds. GA-DARA "
-        "reads no labels, and is the control.",
+        "reads no labels, and is the control. With unbalanced classes, pruning can hide a leak "
+        "from this test, so compare the two protocols on the real labels too.",
         [
             DATA,
             Column("Majority", "{majority_held-out:.1f}"),
@@ -222,6 +227,19 @@ def baselines(scores: Scores) -> Table:
         rows,
         not_run_notes(scores),
     )
+
+
+def in_full(scores: Scores) -> Iterator[Table]:
+    """Tables 1 and 2 and the leak again, for each other reading that was run on every seed."""
+    for reading, make in product(plan.of(scores.config, IN_FULL), (accuracy, significance, leak)):
+        table = make(scores, reading.name)
+        yield replace(
+            table,
+            name=f"{table.name}_{plan.plain(reading.title).replace('-', '_')}",
+            title=f"{table.title} ({reading.title})",
+            caption=f"Another reading of the slides, not the headline. {table.caption}",
+            headline=False,
+        )
 
 
 def published_musk1() -> Table:
