@@ -90,8 +90,9 @@ class Evidence:
         return self._values[algorithm][measure].to_numpy(float).reshape(len(self.places), -1)
 
     def logs(self, measure: str, algorithm: str) -> np.ndarray:
-        """Counts can be zero, so one is added to them first."""
-        return np.log(self.values(measure, algorithm) + (measure in COUNTS))
+        """A count of zero is taken as one."""
+        values = self.values(measure, algorithm)
+        return np.log(np.maximum(values, 1) if measure in COUNTS else values)
 
     def estimate(self, values: np.ndarray) -> Estimate:
         return estimate(values[np.isfinite(values)], self.alpha)

@@ -35,7 +35,7 @@ _PANELS = {
     "merge_seconds": "Merge alone, ms",
     "total_seconds": "With local mining, ms",
     "slow_seconds": "Slow link (model), ms",
-    "rtd_entries": "RTD entries + 1",
+    "rtd_entries": "RTD entries",
 }
 _MOST_TICKS = 4
 

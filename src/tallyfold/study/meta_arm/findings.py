@@ -23,6 +23,8 @@ def main(job: Job) -> None:
             f"Here {len(runs.labels)} algorithms ran at {len(runs.places)} points of generated "
             f"data, on {job.settings['seeds']} data sets at each. All {len(finished):,} finished "
             "runs were checked to find the same itemsets and counts as the others on their data."
+            + " So few data sets give the tests little power."
+            * (job.settings["seeds"] < 10)
         ),
         seeds=f"0 to {job.settings['seeds'] - 1}",
         claims=thesis_claims(runs),
@@ -70,6 +72,6 @@ def choices(settings: Mapping[str, Any]) -> list[Choice]:
             f"When it holds in at least {ENOUGH:.0%} of its tests, one per point and algorithm. If "
             f"it fails in as many it is not reproduced, and otherwise it is reproduced in part.",
             "The thesis makes its claims without conditions, but a strict test can miss a real "
-            "effect at a few points.",
+            "effect at a few points. A verdict is about this grid, not about all data.",
         ),
     ]

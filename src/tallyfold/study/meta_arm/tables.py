@@ -138,7 +138,7 @@ def _tests(runs: Evidence, name: str, title: str, pairs: Sequence[Pair]) -> Tabl
         title,
         "B / A is a geometric mean over the whole grid: above 1, A is the better. The last columns "
         f"count the points at which a paired one-sided t-test at p = {runs.alpha:g} finds each "
-        f"the lower.{'' if timed else ' Each count has one added, as it may be zero.'}",
+        f"the lower.{'' if timed else ' A count of zero is taken as one.'}",
         [
             Column("Measure", "{measure}", left=True),
             Column("A", "{a}", left=True),
