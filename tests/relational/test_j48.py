@@ -34,7 +34,7 @@ def test_agrees_with_weka_on_seeded_tables():
     assert len(lines) >= 100
     for weka in map(json.loads, lines):
         cases, settings, test = seeded_table(weka["seed"])
-        tree = fit(cases, ~cases.mask(test), settings)
+        tree = fit(cases, range(len(test), len(cases)), settings)
         rows = cases.columns.T[test]
         assert "".join(map(str, tree.predict(rows))) == weka["classes"], weka["seed"]
         assert tree.leaves == weka["leaves"], weka["seed"]

@@ -1,19 +1,22 @@
 """C4.5's loops: choosing a test, growing, collapsing, pruning and classifying.
 
 Throughout, `values` is float64[attributes, rows] with NaN for a missing value, `arity` is
-int32[attributes] with 0 for a numeric attribute, and `labels` is int32[rows]. A tree is
+uint32[attributes] with 0 for a numeric attribute, and `labels` is uint32[rows]. A tree is
 float64[nodes, COUNTS + classes]. A node's children are adjacent and come after it.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tallyfold.common.intrinsics import u
 from tallyfold.common.jit import kernel
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.int32]
+Weights = NDArray[Any]
+Ints = NDArray[np.uint32]  # Unsigned, which spares numba a check on every index.
 
 # The columns of a tree. A leaf has no branches, and class weights start at COUNTS.
 ATTRIBUTE, THRESHOLD, FIRST_CHILD, BRANCHES, ERRORS, WEIGHT, COUNTS = range(7)
@@ -23,21 +26,24 @@ TIE = 1e-6  # Weights, gains and thresholds closer than this are equal.
 GAP = 1e-5  # No cut falls between values closer than this.
 SLACK = 0.1  # A simpler tree may have this many more estimated errors.
 NO_TEST = -1.0
+_BITS = np.arange(4096.0) * np.log2(np.arange(4096.0).clip(1))
 
 
 @kernel
-def _bits(weight: float, table: Floats) -> float:
-    """weight x log2(weight). Weights are whole unless values are missing, hence the table."""
-    whole = np.int64(weight)
+def _bits(weight: float) -> float:
+    """weight x log2(weight), from a table where possible. An integer must be in the table."""
+    if isinstance(weight, int):
+        return _BITS[u(weight)]
+    whole = np.int64(weight) & (len(_BITS) - 1)
     if whole == weight:
-        return table[np.uint64(whole)]
+        return _BITS[u(whole)]
     return weight * math.log2(weight) if weight > TIE else 0.0
 
 
 @kernel
 def _nominal_test(
     column: Floats, labels: Ints, rows: Ints, weight: Floats, total: float,
-    min_cases: int, table: Floats, cells: Floats, seen: Ints,
+    min_cases: int, cells: Floats, seen: Ints,
 ) -> tuple[float, float]:  # fmt: skip
     """Gain and split information of one branch per value. `cells` is zero before and after."""
     classes = cells.shape[1] - 1
@@ -45,25 +51,26 @@ def _nominal_test(
     n_seen = 0
     for row in rows:
         if not math.isnan(column[row]):
-            value = int(column[row])
+            value = u(int(column[row]))
             if cells[value, classes] == 0.0:
                 seen[n_seen] = value
                 n_seen += 1
             cells[value, classes] += weight[row]
             cells[value, labels[row]] += weight[row]
     large, sizes, mixed = 0, 0.0, 0.0
-    for value in seen[:n_seen]:
+    for i in range(n_seen):
+        value = seen[i]
         large += cells[value, classes] > min_cases - TIE
-        sizes += _bits(cells[value, classes], table)
+        sizes += _bits(cells[value, classes])
         for label in range(classes):
-            mixed += _bits(cells[value, label], table)
+            mixed += _bits(cells[value, label])
         for label in range(classes + 1):
             known[label] += cells[value, label]
             cells[value, label] = 0.0
-    before = _bits(known[classes], table)
+    before = _bits(known[classes])
     for label in range(classes):
-        before -= _bits(known[label], table)
-    split = _bits(total, table) - sizes - _bits(max(total - known[classes], 0.0), table)
+        before -= _bits(known[label])
+    split = _bits(total) - sizes - _bits(total - known[classes])
     known[:] = 0.0
     if large < 2:
         return NO_TEST, 0.0
@@ -72,54 +79,56 @@ def _nominal_test(
 
 @kernel
 def _numeric_test(
-    column: Floats, labels: Ints, ordered: Ints, weight: Floats, node: Floats,
-    min_cases: int, table: Floats, below: Floats, known: Floats,
+    column: Floats, labels: Ints, ordered: Ints, weight: Weights, node: Floats, min_cases: int,
+    sides: Weights,
 ) -> tuple[float, float, float]:  # fmt: skip
-    """Gain less the MDL penalty, split information and midpoint of the best cut."""
-    classes, total = len(known), node[WEIGHT]
+    """Gain less the MDL penalty, split information and midpoint of the best cut.
+
+    `sides[label]` is room for a class's weight on each side. It is compiled for integer weights
+    too, which need no logarithm and run several times faster.
+    """
+    classes, total, n_known = len(sides), node[WEIGHT], len(ordered) - 1
     for label in range(classes):
-        below[label], known[label] = 0.0, node[COUNTS + label]
-    n_known, size = len(ordered), total
+        sides[label, 0], sides[label, 1] = 0, node[COUNTS + label]
     while n_known and math.isnan(column[ordered[n_known - 1]]):
         n_known -= 1
-        known[labels[ordered[n_known]]] -= weight[ordered[n_known]]
-        size -= weight[ordered[n_known]]
+        sides[labels[ordered[n_known]], 1] -= weight[ordered[n_known]]
+    left = size = sides[0, 0]
+    for label in range(classes):
+        size += sides[label, 1]
     least = max(min(0.1 * size / classes, 25.0), min_cases) - TIE
     if n_known < 2 * least or column[ordered[0]] + GAP >= column[ordered[n_known - 1]]:
         return NO_TEST, 0.0, 0.0
-    before = _bits(size, table)
-    for label in range(classes):
-        before -= _bits(max(known[label], 0.0), table)
 
-    cuts, best, best_left, best_at, left = 0, 0.0, 0.0, 0, 0.0
-    upper = column[ordered[0]]
+    cuts, best, best_left, best_at = 0, 0.0, left, 0
+    sorting, upper = _bits(size), column[ordered[0]]
     for at in range(1, n_known):
-        row = np.uint32(ordered[at - 1])
-        below[np.uint32(labels[row])] += weight[row]
-        left += weight[row]
-        lower, upper = upper, column[np.uint32(ordered[at])]
-        if lower + GAP < upper and left > least and size - left > least:
-            cuts += 1
-            gain = before - _bits(left, table) - _bits(size - left, table)
-            for label in range(classes):
-                gain += _bits(below[label], table) + _bits(known[label] - below[label], table)
-            if gain > best + TIE * total:
-                best, best_left, best_at = gain, left, at
+        row = ordered[u(at - 1)]
+        label, moved = labels[row], weight[row]
+        below, above = sides[label, 0], sides[label, 1]
+        sides[label, 0], sides[label, 1] = below + moved, above - moved
+        sorting += _bits(below + moved) - _bits(below) + _bits(above - moved) - _bits(above)
+        left += moved
+        lower, upper = upper, column[ordered[u(at)]]
+        allowed = (lower + GAP < upper) & (left > least) & (size - left > least)
+        cuts += allowed
+        gain = (sorting - _bits(left) - _bits(size - left)) * allowed
+        if gain > best + TIE * total:
+            best, best_left, best_at = gain, left, at
     if cuts == 0 or best - math.log2(cuts) < TIE * total:
         return NO_TEST, 0.0, 0.0
-    split = _bits(total, table) - _bits(max(total - size, 0.0), table)
-    split -= _bits(best_left, table) + _bits(size - best_left, table)
+    split = _bits(total) - _bits(total - size) - _bits(best_left) - _bits(size - best_left)
     lower, upper = column[ordered[best_at - 1]], column[ordered[best_at]]
     midpoint = lower / 2 + upper / 2
     return (best - math.log2(cuts)) / total, split / total, midpoint if midpoint < upper else lower
 
 
 @kernel
-def _best_test(tests: Floats, averaged: NDArray[np.bool_]) -> int:
+def _best_test(tests: Floats, arity: Ints, too_many: float) -> int:
     """The attribute with the best gain ratio among those of at least average gain, or -1."""
     gains, counted = 0.0, 0
     for attribute in range(len(tests)):
-        if averaged[attribute] and tests[attribute, 0] != NO_TEST:
+        if arity[attribute] < too_many and tests[attribute, 0] != NO_TEST:
             gains += tests[attribute, 0]
             counted += 1
     best, best_ratio = -1, 0.0
@@ -156,27 +165,30 @@ def _divide(
     """Where each branch starts, then its rows and weights. A missing value goes down them all."""
     column, branches = values[int(node[ATTRIBUTE])], int(node[BRANCHES])
     starts, shares = np.zeros(branches + 2, np.int64), np.zeros(branches)
-    missing, known = 0, 0.0
+    missing, known, threshold, ends = 0, 0.0, node[THRESHOLD], starts[1:]
     for i, row in enumerate(rows):
         if math.isnan(column[row]):
             missing += 1
         else:
-            branch = _branch(column[row], node[THRESHOLD])
-            starts[branch + 2] += 1
-            shares[branch] += weights[i]
-            known += weights[i]
+            branch = _branch(column[row], threshold)
+            starts[u(branch + 2)] += 1
+            shares[u(branch)] += weights[u(i)]
+            known += weights[u(i)]
     for branch in range(branches):
         shares[branch] = shares[branch] / known if known > TIE else 1.0 / branches
         starts[branch + 2] += starts[branch + 1] + (missing if shares[branch] > TIE else 0)
-    new_rows, new_weights = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+    new_rows, new_weights = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
     for i, row in enumerate(rows):
-        absent = math.isnan(column[row])
-        first = 0 if absent else _branch(column[row], node[THRESHOLD])
-        for branch in range(first, branches if absent else first + 1):
-            if not absent or shares[branch] > TIE:
-                new_rows[starts[branch + 1]] = row
-                new_weights[starts[branch + 1]] = weights[i] * (shares[branch] if absent else 1.0)
-                starts[branch + 1] += 1
+        if not math.isnan(column[row]):
+            branch = _branch(column[row], threshold)
+            at = u(ends[u(branch)])
+            new_rows[at], new_weights[at] = row, weights[u(i)]
+            ends[u(branch)] += 1
+            continue
+        for branch in range(branches):
+            if shares[branch] > TIE:
+                new_rows[ends[branch]], new_weights[ends[branch]] = row, weights[i] * shares[branch]
+                ends[branch] += 1
     return starts, new_rows, new_weights
 
 
@@ -188,12 +200,12 @@ def _keep_order(order: Ints, rows: Ints, member: NDArray[np.uint8]) -> Ints:
     """
     for row in rows:
         member[row] = 1
-    kept = np.empty((len(order), len(rows) + 1), np.int32)
+    kept = np.empty((len(order), len(rows) + 1), np.uint32)
     for line in range(len(order)):
-        at = np.uint64(0)
+        at = u(0)
         for row in order[line, :-1]:
             kept[line, at] = row
-            at += member[np.uint32(row)]
+            at += member[row]
     for row in rows:
         member[row] = 0
     return kept
@@ -202,29 +214,36 @@ def _keep_order(order: Ints, rows: Ints, member: NDArray[np.uint8]) -> Ints:
 @kernel
 def _count(node: Floats, labels: Ints, rows: Ints, weights: Floats) -> float:
     """Give a node its class weights, and return the weight that it misclassifies as a leaf."""
-    node[WEIGHT:] = 0.0
-    most = 0.0
-    for i, row in enumerate(rows):
-        node[WEIGHT] += weights[i]
-        node[COUNTS + labels[row]] += weights[i]
-        most = max(most, node[COUNTS + labels[row]])
-    return node[WEIGHT] - most
+    for column in range(COUNTS, len(node)):
+        node[column] = 0.0
+    for i in range(len(rows)):
+        node[u(COUNTS + labels[rows[i]])] += weights[i]
+    total, most = 0.0, 0.0
+    for column in range(COUNTS, len(node)):
+        total, most = total + node[column], max(most, node[column])
+    node[WEIGHT] = total
+    return total - most
 
 
 @kernel
 def grow(
     values: Floats, arity: Ints, labels: Ints, classes: int, order: Ints, train: Ints,
-    averaged: NDArray[np.bool_], min_cases: int, table: Floats, stop: NDArray[np.int64],
+    min_cases: int, stop: NDArray[np.int64],
 ) -> Floats:  # fmt: skip
     """Divide and conquer the rows `train`, then collapse. No nodes come back past the limit.
 
-    `order` is int32[numeric attributes, rows + 1]: the rows by rising value, missing ones last.
+    `order` is uint32[numeric attributes, rows + 1]: the rows by rising value, missing ones last.
     """
-    widest = 0
+    # An attribute with very many values is left out of the average gain, unless all are.
+    widest, narrowest = 0, np.inf
     for branches in arity:
-        widest = max(widest, branches)
-    cells, seen = np.zeros((widest + 1, classes + 1)), np.empty(widest, np.int32)
-    below, known, tests = np.empty(classes), np.empty(classes), np.zeros((len(arity), 4))
+        widest, narrowest = max(widest, branches), min(narrowest, branches)
+    too_many = 0.3 * len(train) - TIE
+    too_many = too_many if narrowest < too_many else np.inf
+    cells, seen = np.zeros((widest + 1, classes + 1)), np.empty(widest, np.uint32)
+    sides, whole_sides = np.empty((classes, 2)), np.empty((classes, 2), np.int64)
+    tests, ones = np.zeros((len(arity), 4)), np.empty(len(labels), np.int64)
+    ones[:] = 1
     weight, member = np.empty(len(labels)), np.zeros(len(labels), np.uint8)
     tree, size = np.zeros((64, COUNTS + classes)), 1
     training_order = _keep_order(order, train, member)
@@ -241,20 +260,22 @@ def grow(
             order = _keep_order(order, rows, member)
         for i, row in enumerate(rows):
             weight[row] = weights[i]
-        line = 0
+        line, whole = 0, node[WEIGHT] == len(rows) < len(_BITS)
         for a in range(len(arity)):
             if arity[a]:
                 tests[a, 0], tests[a, 1] = _nominal_test(
-                    values[a], labels, rows, weight, node[WEIGHT], min_cases, table, cells, seen
+                    values[a], labels, rows, weight, node[WEIGHT], min_cases, cells, seen
                 )
-            else:
-                tests[a, 0], tests[a, 1], tests[a, 2] = _numeric_test(
-                    values[a], labels, order[line, :-1], weight, node, min_cases, table, below,
-                    known,
-                )  # fmt: skip
-                tests[a, 3] = line
-                line += 1
-        a = _best_test(tests, averaged)
+                continue
+            column, ordered = values[a], order[line]
+            tests[a, 0], tests[a, 1], tests[a, 2] = (
+                _numeric_test(column, labels, ordered, ones, node, min_cases, whole_sides)
+                if whole
+                else _numeric_test(column, labels, ordered, weight, node, min_cases, sides)
+            )
+            tests[a, 3] = line
+            line += 1
+        a = _best_test(tests, arity, too_many)
         if a < 0:
             continue
         branches = arity[a] if arity[a] else 2
@@ -373,7 +394,7 @@ def prune(
         for child in range(first, first + branches):
             if tree[child, WEIGHT] > tree[largest, WEIGHT] - TIE:
                 largest = child
-        if raising:
+        if raising and tree[largest, BRANCHES]:
             as_branch = _errors_if_raised(
                 tree, largest, values, labels, rows, weights, confidence, z
             )
@@ -384,6 +405,19 @@ def prune(
             pending.append((at, rows, weights, False))
         else:
             node[ERRORS] = as_tree
+
+
+@kernel
+def others(rows: int, test: Ints) -> Ints:
+    """The row numbers that are not in `test`."""
+    kept, count = np.zeros(rows, np.uint32), 0
+    for row in test:
+        kept[row] = 1
+    for row in range(rows):
+        if not kept[row]:
+            kept[count] = row
+            count += 1
+    return kept[:count]
 
 
 @kernel

@@ -5,7 +5,7 @@
 [1, 0]
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -20,7 +20,6 @@ from tallyfold.relational import j48_kernels as kernels
 from tallyfold.relational.j48_kernels import BRANCHES, FIRST_CHILD, TIE, Floats, Ints
 
 UNSEEN = -1  # The code, when predicting, of a nominal value that has no branch.
-_MANY_VALUES = 0.3  # A nominal attribute with this many values per row is left out of the average.
 _BRIEF_CELLS = 100_000  # A table this small is done before anyone reaches for Ctrl-C.
 _ROWS_PER_CALL = 20_000
 
@@ -81,9 +80,10 @@ class Cases:
         arity: ArrayLike | None = None,
         classes: int | None = None,
     ) -> None:
-        self.arity = np.array(np.zeros(np.shape(values)[-1]) if arity is None else arity, np.int32)
-        if self.arity.ndim != 1 or (self.arity < 0).any():
+        counts = np.array(np.zeros(np.shape(values)[-1]) if arity is None else arity, np.int32)
+        if counts.ndim != 1 or counts.min(initial=0) < 0:
             raise InputError("arity must hold one count per attribute, and 0 for a numeric one.")
+        self.arity = counts.astype(np.uint32)
         self.columns = _by_attribute(values, self.arity, lowest_code=0)
         rows, codes = self.columns.shape[1], np.asarray(labels)
         if not rows or codes.shape != (rows,) or codes.dtype.kind not in "biu":
@@ -93,25 +93,18 @@ class Cases:
             raise InputError(f"Labels must lie between 0 and {self.classes - 1}.")
         if int(self.arity.max(initial=1)) * self.classes > kernels.MAX_TREE_CELLS:
             raise _too_large()
-        self.labels = codes.astype(np.int32)
+        self.labels = codes.astype(np.uint32)
 
         numeric = self.columns[self.arity == 0]
-        self.order = np.zeros((len(numeric), rows + 1), np.int32)
+        self.order = np.zeros((len(numeric), rows + 1), np.uint32)
         self.order[:, :rows] = np.argsort(numeric, axis=1)
-        counts = np.arange(rows + 2.0)
-        self.bits = counts * np.log2(np.maximum(counts, 1))
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def rows(self, chosen: ArrayLike) -> Ints:
-        """Row numbers or a mask as distinct, checked row numbers."""
-        return np.flatnonzero(self.mask(chosen)).astype(np.int32)
-
-    def mask(self, chosen: ArrayLike) -> NDArray[np.bool_]:
-        mask = np.zeros(len(self), np.bool_)
-        mask[np.asarray(chosen)] = True
-        return mask
+    def rows(self, chosen: ArrayLike | slice) -> Ints:
+        """Row numbers, a mask or a slice as checked row numbers."""
+        return np.arange(len(self), dtype=np.uint32)[chosen].ravel()  # type: ignore[index]
 
 
 @dataclass(frozen=True)
@@ -139,7 +132,7 @@ class Tree:
 
     def predict_proba(self, values: ArrayLike) -> Floats:
         columns = _by_attribute(values, self.arity, lowest_code=UNSEEN)
-        rows = np.arange(columns.shape[1], dtype=np.int32)
+        rows = np.arange(columns.shape[1], dtype=np.uint32)
         parts = np.split(rows, range(_ROWS_PER_CALL, len(rows), _ROWS_PER_CALL))
         return np.concatenate([kernels.classify(self.nodes, columns, part) for part in parts])
 
@@ -163,14 +156,13 @@ def _c45(cases: Cases, train: Ints, settings: Settings) -> Floats:
     if not len(train):
         raise InputError("J48 needs at least one training row.")
     stop = stop_flag()
-    averaged = cases.arity < _MANY_VALUES * len(train) - TIE
     nodes = kernels.grow(
         cases.columns, cases.arity, cases.labels, cases.classes, cases.order, train,
-        averaged if averaged.any() else ~averaged, int(settings.min_cases), cases.bits, stop,
+        int(settings.min_cases), stop,
     )  # fmt: skip
     if not len(nodes):
         raise _too_large()
-    if settings.prune and nodes[0, BRANCHES]:
+    if settings.prune and len(nodes) > 1:
         kernels.prune(
             nodes, cases.columns, cases.labels, train, float(settings.confidence),
             settings.deviate, bool(settings.subtree_raising), stop,
@@ -179,15 +171,15 @@ def _c45(cases: Cases, train: Ints, settings: Settings) -> Floats:
     return nodes
 
 
-def _induce(cases: Cases, train: Ints, settings: Settings) -> Floats:
-    long = cases.columns.size > _BRIEF_CELLS
-    return thread_map(lambda rows: _c45(cases, rows, settings), [train], 1, long=long)[0]
+def _stoppable(cases: Cases, work: Callable[[Ints], Floats], tasks: Iterable[Ints]) -> list[Floats]:
+    return thread_map(work, tasks, 1, long=cases.columns.size > _BRIEF_CELLS)
 
 
 def fit(cases: Cases, train: ArrayLike | None = None, settings: Settings = DEFAULTS) -> Tree:
     """A tree from the rows `train`, or from all."""
-    rows = np.arange(len(cases), dtype=np.int32) if train is None else cases.rows(train)
-    grown = Tree(_induce(cases, rows, settings), cases.arity)
+    rows = np.unique(cases.rows(slice(None) if train is None else train))
+    [nodes] = _stoppable(cases, lambda chosen: _c45(cases, chosen, settings), [rows])
+    grown = Tree(nodes, cases.arity)
     # Pruned nodes are dropped, so that a stored model holds no more than it shows.
     kept = np.sort([node for node, _, _ in grown.walk()])
     nodes = grown.nodes[kept]
@@ -196,24 +188,25 @@ def fit(cases: Cases, train: ArrayLike | None = None, settings: Settings = DEFAU
     return Tree(nodes, cases.arity)
 
 
-def _held_out(cases: Cases, test: Ints, settings: Settings) -> Floats:
-    nodes = _induce(cases, cases.rows(~cases.mask(test)), settings)
-    return kernels.classify(nodes, cases.columns, test)
+def _held_out(cases: Cases, tests: Iterable[Ints], settings: Settings) -> list[Floats]:
+    def probabilities(test: Ints) -> Floats:
+        nodes = _c45(cases, kernels.others(len(cases), test), settings)
+        return kernels.classify(nodes, cases.columns, test)
+
+    return _stoppable(cases, probabilities, tests)
 
 
 def cross_predict(
     cases: Cases, tests: Iterable[ArrayLike], settings: Settings = DEFAULTS
 ) -> list[NDArray[np.intp]]:
     """For each set of test rows, its classes by a tree grown on all the other rows."""
-    numbers = np.arange(len(cases), dtype=np.int32)
-    return [likeliest(_held_out(cases, numbers[np.asarray(test)], settings)) for test in tests]
+    return list(map(likeliest, _held_out(cases, map(cases.rows, tests), settings)))
 
 
 def leave_one_out(cases: Cases, settings: Settings = DEFAULTS) -> NDArray[np.intp]:
     """Each row's class by a tree grown on all the others. Equal rows share one tree."""
-    found: dict[bytes, Floats] = {}
-    keys = [row.tobytes() for row in np.column_stack([cases.columns.T, cases.labels])]
-    for row, key in enumerate(keys):
-        if key not in found:
-            found[key] = _held_out(cases, np.array([row], np.int32), settings)
-    return likeliest(np.concatenate([found[key] for key in keys]))
+    table = np.ascontiguousarray(np.column_stack([cases.columns.T, cases.labels]))
+    whole_rows = table.view(f"V{table[0].nbytes}").ravel()
+    _, distinct, twin = np.unique(whole_rows, return_index=True, return_inverse=True)
+    found = _held_out(cases, cases.rows(distinct)[:, None], settings)
+    return likeliest(np.concatenate(found))[twin]
