@@ -34,4 +34,4 @@ def errors_logged(since):
     """What the jobs of this run refused, which Snakemake's own account pushes out of sight."""
     logs = [path for path in Path("logs").rglob("*.log") if path.stat().st_mtime >= since]
     found = (re.search("(?ms)^Error: .*", path.read_text(errors="replace")) for path in logs)
-    return "".join(error[0] for error in found if error)
+    return "".join(sorted({error[0] for error in found if error}))

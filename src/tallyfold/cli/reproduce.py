@@ -11,10 +11,14 @@ import typer
 
 def reproduce(
     ctx: typer.Context,
-    cores: Annotated[str, typer.Option("--cores", "-c", help="A number, or all.")] = "all",
+    cores: Annotated[
+        str, typer.Option("--cores", "-c", metavar="N", help="A number, or all.")
+    ] = "all",
     configfile: Annotated[
         list[Path] | None,
-        typer.Option(help="Settings to change. config/quick.yaml and config/extended.yaml ship."),
+        typer.Option(
+            metavar="FILE", help="Your settings, config/quick.yaml or config/extended.yaml."
+        ),
     ] = None,
 ) -> None:
     """Reproduce both papers in this folder, ending in results/report.html.
