@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tallyfold import InputError, J48Classifier, LimitError
-from tallyfold.relational import j48, j48_kernels, j48_tree
+from tallyfold.relational import j48, j48_nodes, j48_tree
 from tallyfold.relational.j48_tree import Cases, cross_predict, fit, leave_one_out
 
 LABELS = ["low"] * 6 + ["high"] * 6
@@ -153,7 +153,7 @@ def test_ctrl_c_stops_the_growing_of_a_large_tree(monkeypatch):
     rows, run = 150_000, 30
     cases = Cases(np.arange(rows)[:, None], np.arange(rows) // run % 2)
     fit(Cases([[0], [1]], [0, 1]))
-    grow, sizes = j48_kernels.grow, queue.Queue()
+    grow, sizes = j48_tree.grow, queue.Queue()
 
     def interrupted(*arguments):
         main = threading.main_thread().ident
@@ -162,7 +162,7 @@ def test_ctrl_c_stops_the_growing_of_a_large_tree(monkeypatch):
         sizes.put(len(nodes))
         return nodes
 
-    monkeypatch.setattr(j48_kernels, "grow", interrupted)
+    monkeypatch.setattr(j48_tree, "grow", interrupted)
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -202,4 +202,4 @@ def test_tree_past_the_limit_is_refused():
 
 def test_tree_that_grows_past_the_limit_is_refused():
     with pytest.raises(LimitError, match="very many values"):
-        fit(Cases([[0], [0], [1], [1]], [0, 0, 1, 1], [j48_kernels.MAX_TREE_CELLS // 7]))
+        fit(Cases([[0], [0], [1], [1]], [0, 0, 1, 1], [j48_nodes.MAX_TREE_CELLS // 7]))

@@ -20,7 +20,7 @@ from sklearn.utils.validation import (
 from tallyfold.common.errors import InputError
 from tallyfold.relational import j48_tree
 from tallyfold.relational.j48_columns import describe, encode
-from tallyfold.relational.j48_kernels import ATTRIBUTE, COUNTS, THRESHOLD, TIE, WEIGHT, Floats
+from tallyfold.relational.j48_nodes import ATTRIBUTE, COUNTS, THRESHOLD, TIE, WEIGHT, Floats
 
 
 class J48Classifier(ClassifierMixin, BaseEstimator):

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from tallyfold.common.errors import InputError
-from tallyfold.relational.j48_kernels import Floats
+from tallyfold.relational.j48_nodes import Floats
 from tallyfold.relational.j48_tree import UNSEEN
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}

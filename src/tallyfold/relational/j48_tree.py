@@ -16,8 +16,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from tallyfold.common.errors import InputError, LimitError
 from tallyfold.common.threads import check_stop, stop_flag, thread_map
-from tallyfold.relational import j48_kernels as kernels
-from tallyfold.relational.j48_kernels import BRANCHES, FIRST_CHILD, TIE, Floats, Ints
+from tallyfold.relational.j48_growth import grow
+from tallyfold.relational.j48_nodes import (
+    BRANCHES,
+    FIRST_CHILD,
+    MAX_TREE_CELLS,
+    TIE,
+    Floats,
+    Ints,
+    classify,
+    others,
+)
+from tallyfold.relational.j48_pruning import prune
 
 UNSEEN = -1  # The code, when predicting, of a nominal value that has no branch.
 _BRIEF_CELLS = 100_000  # A table this small is done before anyone reaches for Ctrl-C.
@@ -91,7 +101,7 @@ class Cases:
         self.classes = int(codes.max()) + 1 if classes is None else int(classes)
         if codes.min() < 0 or codes.max() >= self.classes:
             raise InputError(f"Labels must lie between 0 and {self.classes - 1}.")
-        if int(self.arity.max(initial=1)) * self.classes > kernels.MAX_TREE_CELLS:
+        if int(self.arity.max(initial=1)) * self.classes > MAX_TREE_CELLS:
             raise _too_large()
         self.labels = codes.astype(np.uint32)
 
@@ -109,7 +119,7 @@ class Cases:
 
 @dataclass(frozen=True)
 class Tree:
-    """A fitted tree. `j48_kernels` describes `nodes`."""
+    """A fitted tree. `j48_nodes` describes `nodes`."""
 
     nodes: Floats
     arity: Ints
@@ -134,7 +144,7 @@ class Tree:
         columns = _by_attribute(values, self.arity, lowest_code=UNSEEN)
         rows = np.arange(columns.shape[1], dtype=np.uint32)
         parts = np.split(rows, range(_ROWS_PER_CALL, len(rows), _ROWS_PER_CALL))
-        return np.concatenate([kernels.classify(self.nodes, columns, part) for part in parts])
+        return np.concatenate([classify(self.nodes, columns, part) for part in parts])
 
     def predict(self, values: ArrayLike) -> NDArray[np.intp]:
         return likeliest(self.predict_proba(values))
@@ -147,7 +157,7 @@ def likeliest(probabilities: Floats) -> NDArray[np.intp]:
 
 def _too_large() -> LimitError:
     return LimitError(
-        f"The tree would pass the limit of {kernels.MAX_TREE_CELLS:,} numbers. Drop or group "
+        f"The tree would pass the limit of {MAX_TREE_CELLS:,} numbers. Drop or group "
         "nominal columns that have very many values, or raise min_cases."
     )
 
@@ -156,14 +166,14 @@ def _c45(cases: Cases, train: Ints, settings: Settings) -> Floats:
     if not len(train):
         raise InputError("J48 needs at least one training row.")
     stop = stop_flag()
-    nodes = kernels.grow(
+    nodes = grow(
         cases.columns, cases.arity, cases.labels, cases.classes, cases.order, train,
         int(settings.min_cases), stop,
     )  # fmt: skip
     if not len(nodes):
         raise _too_large()
     if settings.prune and len(nodes) > 1:
-        kernels.prune(
+        prune(
             nodes, cases.columns, cases.labels, train, float(settings.confidence),
             settings.deviate, bool(settings.subtree_raising), stop,
         )  # fmt: skip
@@ -190,8 +200,8 @@ def fit(cases: Cases, train: ArrayLike | None = None, settings: Settings = DEFAU
 
 def _held_out(cases: Cases, tests: Iterable[Ints], settings: Settings) -> list[Floats]:
     def probabilities(test: Ints) -> Floats:
-        nodes = _c45(cases, kernels.others(len(cases), test), settings)
-        return kernels.classify(nodes, cases.columns, test)
+        nodes = _c45(cases, others(len(cases), test), settings)
+        return classify(nodes, cases.columns, test)
 
     return _stoppable(cases, probabilities, tests)
 
