@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 .PHONY: all test lint environment
 
 all: environment
-	$(BIN)/snakemake --cores $(CORES) $(ARGS)
+	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete $(ARGS)
 
 test: environment
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)

@@ -1,16 +1,17 @@
 import ast
-import importlib
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from docs_support import ROOT
-from numba.extending import is_jitted
 
 import tallyfold
 
 PACKAGE = Path(tallyfold.__file__).parent
-SOURCES = sorted(PACKAGE.rglob("*.py"))
 MAY_IMPORT = {
     "common": {"common"},
     "itemsets": {"common", "itemsets"},
@@ -19,18 +20,22 @@ MAY_IMPORT = {
 }
 
 
-def test_kernels_call_no_kernel_of_another_file():
-    """numba's cache would keep the old code of such a helper."""
-    checked = 0
-    for path in (path for path in SOURCES if "@kernel" in path.read_text("utf-8")):
-        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-        names = vars(importlib.import_module(name))
-        for function in filter(is_jitted, names.values()):
-            if function.py_func.__module__ == name:
-                used = (names.get(word) for word in function.py_func.__code__.co_names)
-                assert {other.py_func.__module__ for other in filter(is_jitted, used)} <= {name}
-                checked += 1
-    assert checked > 20
+def test_a_kernel_follows_an_edit_to_its_helper_in_another_file(tmp_path):
+    """numba's own cache would give the old answer."""
+    copy = tmp_path / "tallyfold"
+    shutil.copytree(PACKAGE / "common", copy / "common")
+    (copy / "__init__.py").touch()
+    head = "from tallyfold.common.jit import kernel\n"
+    (copy / "outer.py").write_text(
+        f"{head}from tallyfold.inner import helper\n@kernel\ndef work(): return helper()\n"
+    )
+    script = "from tallyfold.outer import work; print(work(), len(work.stats.cache_hits))"
+    where = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for answer, expected in [(1, "1 0"), (None, "1 1"), (22, "22 0")]:
+        if answer:
+            (copy / "inner.py").write_text(f"{head}@kernel\ndef helper(): return {answer}\n")
+        printed = subprocess.check_output([sys.executable, "-c", script], env=where, text=True)
+        assert printed.strip() == expected
 
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallyfold import InputError
-from tallyfold.itemsets import basket_files
+from tallyfold.itemsets import tokens
 from tallyfold.itemsets.inputs import load
 
 BASKETS = [["007", "café au lait"], ["7", "NA", "café au lait"], ["007"], ["NA", "007"]]
@@ -90,8 +90,12 @@ def test_one_item_per_line_of_a_csv_keeps_its_spaces(tmp_path):
 
 
 def test_blocks_of_a_large_file_join_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(basket_files, "_BLOCK_BYTES", 50)
-    rows = [list(map(str, row)) for row in random_baskets(0, 300, 400, 5) if row]
+    monkeypatch.setattr(tokens, "BLOCK_BYTES", 50)
+    rows = [
+        [str(item) * (item % 7 + 1) for item in row]
+        for row in random_baskets(0, 300, 400, 5)
+        if row
+    ]
     assert read(write_baskets(tmp_path / "a.dat", rows, " ")) == [set(row) for row in rows]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import tallyfold
 from tallyfold import InputError, LimitError
-from tallyfold.itemsets import miner
+from tallyfold.itemsets.fast import miner
 
 KINDS = ["all", "closed", "maximal"]
 FORTY = [list(range(40))]

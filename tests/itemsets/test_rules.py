@@ -13,7 +13,7 @@ from tallyfold import InputError, LimitError
 
 
 def pairs(rules):
-    frame = rules.to_pandas()
+    frame = rules.to_pandas(tuples=True)
     return sorted(zip(frame.antecedent, frame.consequent, strict=True))
 
 

@@ -57,7 +57,6 @@ rule benchmark_findings:
     """Work out the ratios, and describe the tables."""
     input:
         runs=[runs(f"benchmark/{work}")[0] for work in BENCHMARK["works"]],
-        code=code("benchmark.findings"),
     output:
         findings="results/findings/benchmark.json",
     log:

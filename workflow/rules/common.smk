@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from tallyfold.common.errors import InputError
-from tallyfold.study.code import source_digest, source_files
+from tallyfold.study.code import source_digest
 from tallyfold.study.config import check_datasets, read_yaml, settle
 from tallyfold.study.findings import Findings
 from tallyfold.study.shipped import PACKAGE
@@ -29,11 +29,6 @@ config.update(SETTLED)
 
 STARTED = time.time()
 ENVIRONMENT = "../envs/tallyfold.yaml"
-
-
-def code(stage):
-    """The source files of a stage. As inputs, they rerun it after an edit."""
-    return [str(path) for path in source_files(f"tallyfold.study.{stage}")]
 
 
 def settings(values):

@@ -8,7 +8,6 @@ rule dara_runs:
     """Run every method, protocol and setting on one data set."""
     input:
         data=dara_tables,
-        code=code("dara.runs"),
     output:
         runs=runs("dara/{data}"),
         search="results/runs/dara_search/{data}.parquet",
@@ -34,7 +33,6 @@ rule dara_findings:
     """Test the slides' claims, and describe the tables."""
     input:
         runs=dara_rows("dara"),
-        code=code("dara.findings"),
     output:
         findings="results/findings/dara.json",
     log:
@@ -58,7 +56,6 @@ rule dara_figures:
         runs=dara_rows("dara"),
         search=dara_rows("dara_search"),
         map=dara_rows("dara_map"),
-        code=code("dara.figures"),
     output:
         figures=report(
             directory("results/figures/dara"),

@@ -1,5 +1,6 @@
 """The `tallyfold` command."""
 
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -75,4 +76,8 @@ def main() -> None:
     # Arrow's own allocator reserves a gigabyte at once, which a capped job cannot spare.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Collections would take a fifth of the time to import the libraries, and as long to exit.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -146,7 +146,7 @@ def _cell_text(cell: object) -> str:
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return re.sub(r"[\s_]", "", name).casefold()
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -2,8 +2,9 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
@@ -56,16 +57,26 @@ def thread_map(
     """
     if hasattr(_worker, "stop") or (threads == 1 and not long):
         return [work(task) for task in tasks]
-    stop = np.zeros(1, np.int64)
+    stop, waiting = np.zeros(1, np.int64), deque(enumerate(tasks))
+    results: dict[int, Result] = {}
 
-    def run(task: Task) -> Result:
+    def run() -> None:
         _worker.stop = stop
-        return work(task)
+        while not stop[0]:
+            try:
+                place, task = waiting.popleft()
+            except IndexError:
+                return
+            results[place] = work(task)
 
+    pool = _pool(threads, os.getpid())
     try:
-        return list(_pool(threads, os.getpid()).map(run, tasks))
+        futures = [pool.submit(run) for _ in range(min(threads, len(waiting)))]
+        for future in as_completed(futures):
+            future.result()
     finally:
         stop[0] = 1
+    return [results[place] for place in range(len(results))]
 
 
 def stoppable(work: Callable[[], Result]) -> Result:

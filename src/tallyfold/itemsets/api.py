@@ -11,8 +11,8 @@ import numpy as np
 from tallyfold.common.errors import InputError
 from tallyfold.common.threads import stoppable, thread_count
 from tallyfold.itemsets.counted import Counted
+from tallyfold.itemsets.fast.miner import mine_fast
 from tallyfold.itemsets.inputs import Reading, load_for
-from tallyfold.itemsets.miner import mine_fast
 from tallyfold.itemsets.query import MAX_ITEMSETS, Query, as_items, support_of
 from tallyfold.itemsets.results import Itemsets
 from tallyfold.itemsets.selection import filtering, select

@@ -9,20 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tallyfold.common import reading
-from tallyfold.common.arrow import offsets_of, to_arrow, to_numpy
+from tallyfold.common.arrow import offsets_of
 from tallyfold.common.errors import InputError
 from tallyfold.common.reading import Row, Source
-from tallyfold.common.threads import thread_map
 from tallyfold.itemsets.frames import from_frame
+from tallyfold.itemsets.tokens import split_baskets
 from tallyfold.itemsets.transactions import Transactions, encode
 
 if TYPE_CHECKING:
     from tallyfold.itemsets.inputs import Reading
 
-_BLOCK_BYTES = 1 << 20
 _QUOTED = re.compile(r'"[^"\n]*"')
 
 
@@ -51,7 +49,7 @@ def read_file(path: Source, how: Reading, threads: int) -> Transactions:
         if '"' in text:
             baskets = _from_rows(reading.split_rows(text, delimiter, path))
         else:
-            baskets = _from_plain_text(text.encode(), delimiter, threads)
+            baskets = split_baskets(text, delimiter, threads)
     baskets = _without_blank_lines(baskets)
     if how.layout is None:
         _refuse_header(head, baskets, path)
@@ -80,30 +78,6 @@ def _delimiter(sample: str, path: Source) -> str:
 def _from_rows(rows: list[Row]) -> Transactions:
     cells = pa.array(list(chain.from_iterable(rows)), pa.large_string())
     return Transactions.from_codes(offsets_of(np.array([*map(len, rows)], int)), *encode(cells))
-
-
-def _from_plain_text(data: bytes, delimiter: str, threads: int) -> Transactions:
-    """Text without quotes, split by Arrow in blocks of whole lines."""
-    cuts = [0]
-    while cuts[-1] < len(data) or len(cuts) == 1:
-        cuts.append(data.find(b"\n", cuts[-1] + _BLOCK_BYTES) + 1 or len(data))
-    bounds = to_arrow(np.array(cuts, np.int64)).buffers()[1]
-    blocks = pa.Array.from_buffers(
-        pa.large_string(), len(cuts) - 1, [None, bounds, pa.py_buffer(data)]
-    )
-
-    def split(block: int) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-        lines = pc.split_pattern(blocks[block : block + 1], "\n").values
-        cells = pc.split_pattern(lines, delimiter)
-        return np.diff(to_numpy(cells.offsets, np.int32)), *encode(cells.values)
-
-    lengths, codes, labels = zip(*thread_map(split, range(len(blocks)), threads), strict=True)
-    firsts = offsets_of(np.array([len(block) for block in labels]), np.int32)
-    return Transactions.from_codes(
-        offsets_of(np.concatenate(lengths)),
-        np.concatenate([block + first for block, first in zip(codes, firsts, strict=False)]),
-        pc.utf8_trim_whitespace(pa.concat_arrays(labels)),
-    )
 
 
 def _without_blank_lines(baskets: Transactions) -> Transactions:

@@ -66,10 +66,10 @@ def _column(name: Any, cells: Any) -> Column:
     if hasattr(cells, "sparse"):
         cells = cells.sparse.to_dense()
     try:
-        column = cells if isinstance(cells, Column) else pa.array(cells, from_pandas=True)
+        column = cells if isinstance(cells, pa.ChunkedArray) else pa.array(cells, from_pandas=True)
     except (pa.ArrowException, OverflowError) as fault:
         raise InputError(f"Column {name!r} mixes kinds of values. {MIXED}") from fault
-    return column if isinstance(column, Column) else pa.chunked_array([column])
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
 def _is_list(column: Column | pa.Array) -> bool:
@@ -113,7 +113,7 @@ def from_list_column(column: Column | pa.Array, source: object) -> Transactions:
             "For a long table, name the id column too (--id-column)."
         )
     return Transactions.from_lists(
-        column.combine_chunks() if isinstance(column, Column) else column
+        column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     )
 
 

@@ -1,22 +1,29 @@
 """Whatever a user calls baskets, as `Transactions`."""
 
 import os
+import struct
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from itertools import count
+from operator import iconcat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from tallyfold.common.arrow import offsets_of, to_arrow
 from tallyfold.common.errors import InputError
 from tallyfold.itemsets import frames
 from tallyfold.itemsets.query import Query
-from tallyfold.itemsets.transactions import RepeatedItemError, Transactions
+from tallyfold.itemsets.transactions import RepeatedItemError, Transactions, encode
 from tallyfold.itemsets.vocabulary import MIXED, look_up
 
 LAYOUTS = ("baskets", "table", "one-hot")
-_SEQUENCES = {list, tuple, set, type(None)}
+_SEQUENCES = {list, tuple, set, frozenset}
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ def _load(data: Any, how: Reading, threads: int) -> Transactions:
 
 def _from_baskets(baskets: list[Any]) -> Transactions:
     kinds = set(map(type, baskets)) - _SEQUENCES
-    for kind in kinds:
+    for kind in kinds - {type(None)}:
         if issubclass(kind, str | bytes | Mapping) or not issubclass(kind, Iterable):
             raise InputError(
                 f"A basket is a list of items, not a {kind.__name__}. "
@@ -98,17 +105,23 @@ def _from_baskets(baskets: list[Any]) -> Transactions:
             )
     if kinds:
         baskets = [list(() if basket is None else basket) for basket in baskets]
-    if not any(baskets):
-        return Transactions(np.zeros(len(baskets) + 1), np.zeros(0), pa.array([], pa.string()))
+    offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
+    return Transactions.from_codes(offsets, *_coded(reduce(iconcat, baskets, [])))
+
+
+def _coded(cells: list[Any]) -> tuple[np.ndarray, pa.Array]:
+    if cells and type(cells[0]) is int:
+        with suppress(struct.error):  # Twice as fast, if they all are integers.
+            packed = struct.Struct(f"{len(cells)}q").pack(*cells)
+            return encode(to_arrow(np.frombuffer(packed, np.int64)))
+    numbers: dict[Any, int] = defaultdict(count().__next__)
     try:
-        column = pa.array(baskets, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as fault:
+        codes = np.fromiter(map(numbers.__getitem__, cells), np.int32, len(cells))
         # Integers padded with empty text are still integers.
-        unpadded = [[item for item in basket or () if item != ""] for basket in baskets]
-        if sum(map(len, unpadded)) == sum(len(basket or ()) for basket in baskets):
-            raise InputError(MIXED) from fault
-        return _from_baskets(unpadded)
-    return frames.from_list_column(column, "The list")
+        distinct = [None if isinstance(item, str) and not item else item for item in numbers]
+        return codes, pa.array(distinct, from_pandas=True)
+    except (pa.ArrowInvalid, TypeError, OverflowError, UnicodeError) as fault:
+        raise InputError(MIXED) from fault
 
 
 def _from_matrix(matrix: Any) -> Transactions:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tallyfold.common.intrinsics import u
-from tallyfold.common.jit import kernel
+from tallyfold.common.intrinsics import u, wide
+from tallyfold.common.jit import inlined, kernel
 from tallyfold.itemsets.counted import Counted
 
 EMPTY, ABSENT = -1, -2
@@ -28,7 +28,7 @@ def of_kind(found: Counted, kind: str) -> np.ndarray:
     return keep
 
 
-@kernel
+@inlined
 def _scatter(item: int) -> np.uint64:
     code = u(item + 1) * u(0x9E3779B97F4A7C15)
     code = (code ^ (code >> u(29))) * u(0xBF58476D1CE4E5B9)
@@ -59,5 +59,5 @@ def _link(offsets: np.ndarray, items: np.ndarray, table: np.ndarray, links: np.n
                     for place in range(size - 1):
                         ours = items[u(start + place + (place >= gone))]
                         differ |= ours != items[u(offsets[other] + place)]
-                    link = ABSENT if differ else np.int64(other)
+                    link = ABSENT if differ else wide(other)
             links[u(start + gone)] = link

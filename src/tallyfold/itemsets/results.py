@@ -15,6 +15,7 @@ from tallyfold.common.arrow import to_arrow, to_lists
 from tallyfold.common.errors import InputError
 from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.query import as_items
+from tallyfold.itemsets.transactions import Transactions
 from tallyfold.itemsets.vocabulary import Item, labelled, look_up, positions, tuples
 
 if TYPE_CHECKING:
@@ -105,20 +106,24 @@ class Itemsets:
 
     def to_arrow(self, by_site: bool = False) -> pa.Table:
         """Columns items, count and support; with `by_site`, also a count per site."""
-        items = to_lists(self.counted.offsets, self._labels())
-        numbers = {name: to_arrow(column) for name, column in self._numbers(by_site).items()}
-        return pa.Table.from_arrays([items, *numbers.values()], ["items", *numbers])
+        offsets, items, counts, _ = self.counted
+        numbers = {"count": counts, "support": counts / max(self.rows, 1)}
+        if by_site:
+            for site, column in zip(self.sites, self._by_site().T, strict=True):
+                numbers[SITE_PREFIX + site] = column.astype(np.int64)
+        columns = (
+            to_lists(offsets, labelled(items, self.vocabulary)),
+            *map(to_arrow, numbers.values()),
+        )
+        return pa.Table.from_arrays(columns, ["items", *numbers])
 
-    def to_pandas(self, by_site: bool = False) -> pd.DataFrame:
-        """As `to_arrow`, with each itemset a tuple."""
-        import pandas as pd
-
-        items = tuples(self.counted.offsets, self.counted.items, self.vocabulary)
-        return pd.DataFrame({"items": items, **self._numbers(by_site)})
+    def to_pandas(self, by_site: bool = False, tuples: bool = False) -> pd.DataFrame:
+        """As `to_arrow`. Itemsets stay Arrow lists, or become hashable `tuples`."""
+        return as_frame(self.to_arrow(by_site), tuples)
 
     def to_mlxtend(self) -> pd.DataFrame:
         """The frame that mlxtend's `association_rules` takes."""
-        frame = self.to_pandas()
+        frame = self.to_pandas(tuples=True)
         return frame[["support"]].assign(itemsets=frame["items"].map(frozenset))
 
     def rules(
@@ -155,18 +160,23 @@ class Itemsets:
 
         return plot_itemsets(self, top, ax)
 
-    def _labels(self) -> pa.Array:
-        return labelled(self.counted.items, self.vocabulary)
-
-    def _numbers(self, by_site: bool) -> dict[str, Any]:
-        counts = self.counted.counts
-        columns = {"count": counts, "support": counts / max(self.rows, 1)}
-        if by_site:
-            for site, column in zip(self.sites, self._by_site().T, strict=True):
-                columns[SITE_PREFIX + site] = column.astype(np.int64)
-        return columns
-
     def _by_site(self) -> np.ndarray:
         if self.counted.by_site is None:
             raise InputError("Counts per site come from merging several sites (mine_sites).")
         return self.counted.by_site
+
+
+def as_frame(table: pa.Table, as_tuples: bool) -> pd.DataFrame:
+    """A table of itemsets or rules in pandas."""
+    import pandas as pd
+
+    columns: dict[str, Any] = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if not pa.types.is_nested(column.type):
+            columns[name] = column.to_numpy().copy()
+        elif as_tuples:
+            sets = Transactions.from_lists(column.combine_chunks())
+            columns[name] = tuples(sets.offsets, sets.items, sets.vocabulary)
+        else:
+            columns[name] = pd.arrays.ArrowExtensionArray(column)
+    return pd.DataFrame(columns, copy=False)

@@ -15,14 +15,12 @@ from tallyfold.common.threads import stop_flag, stoppable
 from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.lattice import ABSENT, subset_links
 from tallyfold.itemsets.query import UNLIMITED, as_items, check_whole, exact, shown
-from tallyfold.itemsets.transactions import Transactions
-from tallyfold.itemsets.vocabulary import labelled, look_up, tuples
+from tallyfold.itemsets.results import Itemsets, as_frame
+from tallyfold.itemsets.vocabulary import labelled, look_up
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-
-    from tallyfold.itemsets.results import Itemsets
 
 MAX_RULES = 10_000_000
 SIDES = ("antecedent", "consequent")
@@ -53,13 +51,9 @@ class Rules:
     def to_arrow(self) -> pa.Table:
         return self._table
 
-    def to_pandas(self) -> pd.DataFrame:
-        """As `to_arrow`, with each side a tuple."""
-        frame = self._table.drop_columns(list(SIDES)).to_pandas()
-        for place, name in enumerate(SIDES):
-            side = Transactions.from_lists(self._table[name].combine_chunks())
-            frame.insert(place, name, tuples(side.offsets, side.items, side.vocabulary))
-        return frame
+    def to_pandas(self, tuples: bool = False) -> pd.DataFrame:
+        """As `to_arrow`. The sides stay Arrow lists, or become hashable `tuples`."""
+        return as_frame(self._table, tuples)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write CSV or Parquet, as the name says."""
@@ -113,8 +107,14 @@ def derive(
 
     limit = min(max_rules or MAX_RULES, 2**31 // 32)
     splits = np.empty((limit + 1, 3), np.int32)
-    arguments: list[Any] = [*sets[:3], links, len(found), least, lift, found.rows, allowed, *sizes]
-    size = stoppable(lambda: _split(*[*arguments, stop_flag(), splits]))
+    offsets, items, counts, _ = sets
+    fewest, most, most_left = sizes
+    size = stoppable(
+        lambda: _split(
+            offsets, items, counts, links, len(found), least, lift, found.rows, allowed,
+            fewest, most, most_left, stop_flag(), splits,
+        )
+    )  # fmt: skip
     if size > limit:
         raise LimitError(
             f"There are over {limit:,} rules, the limit. Raise min_confidence or min_lift, set "

@@ -13,7 +13,7 @@ import pyarrow as pa
 from tallyfold.common.errors import InputError
 from tallyfold.itemsets.apriori import apriori
 from tallyfold.itemsets.counted import Counted
-from tallyfold.itemsets.miner import mine_fast
+from tallyfold.itemsets.fast.miner import mine_fast
 from tallyfold.itemsets.ptree import PTree
 from tallyfold.itemsets.query import too_many_itemsets
 from tallyfold.itemsets.transactions import Transactions

@@ -10,7 +10,7 @@ import numpy as np
 
 from tallyfold.common.errors import LimitError
 from tallyfold.common.intrinsics import u
-from tallyfold.common.jit import kernel
+from tallyfold.common.jit import inlined, kernel
 from tallyfold.itemsets.counted import Counted
 
 
@@ -188,7 +188,7 @@ class Tallies(NamedTuple):
         return Counted(*self.tree.itemsets(nodes), by_site.sum(axis=1, dtype=np.int64), by_site)
 
 
-@kernel
+@inlined
 def _child(item: np.ndarray, children: np.ndarray, node: Any, wanted: Any) -> int:
     if node < 0:
         return -1

@@ -7,7 +7,7 @@ import numpy as np
 from tallyfold.common.intrinsics import popcount, u
 from tallyfold.common.jit import kernel
 from tallyfold.common.threads import check_stop, stop_flag
-from tallyfold.itemsets import layouts
+from tallyfold.itemsets.fast import layouts
 from tallyfold.itemsets.transactions import Transactions
 from tallyfold.itemsets.ttree import TTree
 

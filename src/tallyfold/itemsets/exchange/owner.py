@@ -12,8 +12,8 @@ from tallyfold.common.errors import InputError, LimitError
 from tallyfold.common.threads import stoppable, thread_count
 from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.exchange.messages import MAX_ITEMSETS, Message
+from tallyfold.itemsets.fast.miner import mine_fast
 from tallyfold.itemsets.inputs import Reading, load
-from tallyfold.itemsets.miner import mine_fast
 from tallyfold.itemsets.query import UNLIMITED, check_whole, support_of, threshold
 from tallyfold.itemsets.results import Itemsets
 from tallyfold.itemsets.sites import Site

@@ -90,20 +90,21 @@ def condensed(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
 
 
 def merges(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
-    for name, support in (
-        ("T10I4D100K", 0.0025),
-        ("retail", 0.001),
-        ("Quest, 1 million", 0.0025),
-        ("Quest, 10 million", 0.0025),
-    ):
+    """The thesis's merges run with its own Apriori-TFP, and again with our fast miner."""
+    contenders = [
+        Contender("bounded", "ours", "ours.merge"),
+        Contender("pooled", "pooled", "ours.mine"),
+        *(
+            Contender(name, role, "ours.merge", {"algorithm": name, "miner": miner})
+            for role, miner in (("peer", "apriori-tfp"), ("fast_thesis", "fast"))
+            for name in ("brute-force", "apriori", "hybrid-1", "hybrid-2")
+        ),
+    ]
+    for name, one_in in (("T10I4D100K", 400), ("retail", 1000), ("Quest, 1 million", 400)):
         case = inputs.baskets(name)
-        case |= {"sites": 10, "min_count": -int(-support * case["rows"] // 1)}
-        thesis = [
-            Contender(method, "peer", "ours.merge", {"method": method})
-            for method in ("brute-force", "apriori", "hybrid-1", "hybrid-2")
-        ]
-        bounded = Contender("bounded", "ours", "ours.merge", {"method": "bounded"})
-        yield Contest(name, case, [bounded, Contender("pooled", "pooled", "ours.mine"), *thesis])
+        yield Contest(
+            name, case | {"sites": 10, "min_count": -(-case["rows"] // one_in)}, contenders
+        )
 
 
 def cluster(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:

@@ -33,6 +33,7 @@ _TIMED = {
     "one_thread": Column("one thread, s", "{one_thread:.3g}"),
     "first_run": Column("first run, s", "{first_run:.3g}"),
     "pooled": Column("pooled, s", "{pooled:.3g}"),
+    "fast_thesis": Column("thesis merge on the fast miner, s", "{fast_thesis:.3g}"),
     "ours_megabytes": Column("our MB", "{ours_megabytes:,.0f}"),
     "peer_megabytes": Column("its MB", "{peer_megabytes:,.0f}"),
 }
@@ -83,7 +84,8 @@ def timed(runs: pd.DataFrame) -> Table:
 def _scored(runs: pd.DataFrame, alpha: float) -> Table:
     rows = []
     for name, tools in runs.groupby("input", sort=False):
-        test = paired_test(*map(json.loads, tools["folds"]), alpha, test_to_train=1 / 9)
+        first, second = map(json.loads, tools["folds"])
+        test = paired_test(first, second, alpha, test_to_train=1 / 9)
         ours, peer = tools["accuracy"]
         interval = {"difference": 100 * test.mean, "low": 100 * test.low, "high": 100 * test.high}
         rows.append({"input": name, "ours": ours, "peer": peer, **interval})

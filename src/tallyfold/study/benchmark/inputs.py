@@ -26,7 +26,7 @@ from tallyfold.study.data.prepared import Prepared
 # Minimum counts: fixed for the public sets, and a share of the rows for the generated ones.
 PUBLIC = {"T10I4D100K": 100, "retail": 20, "mushroom": 800, "chess": 1900, "groceries": 5}
 GENERATED = {
-    "long and dense": (50_000, 0.62),
+    "long and dense": (50_000, 0.6),
     "click stream": (2_000_000, 0.00002),
     "Quest, 100 thousand": (100_000, 0.001),
     "Quest, 1 million": (1_000_000, 0.001),
@@ -37,7 +37,7 @@ GENERATED = {
 def _dense(rows: int) -> Transactions:
     """Like a census: 45 columns of three values, with one usual value that depends on a type."""
     rng = np.random.default_rng(0)
-    unusual = rng.beta(0.35, 2.2, 45) * rng.gamma(2, 0.5, (20, 45))
+    unusual = rng.beta(1, 4, 45) * rng.gamma(2, 0.5, (20, 45))
     draws, chances = rng.random((rows, 45)), unusual[rng.integers(0, 20, rows)]
     items = 3 * np.arange(45) + (draws < chances) + (draws < chances / 3)
     return Transactions(np.arange(rows + 1) * 45, items.ravel(), np.arange(135))
@@ -68,7 +68,8 @@ class Inputs:
 
     def _transactions(self, name: str) -> tuple[Transactions, int]:
         if name == "100 rows":
-            return self._transactions("groceries")[0].slice(0, 100), 2
+            few = self._transactions("groceries")[0].slice(0, 100)
+            return Transactions(few.offsets, few.items, np.arange(len(few.vocabulary))), 2
         if name in PUBLIC:
             baskets = load(self._source(name).path("baskets"))
             if name != "groceries":
@@ -77,7 +78,7 @@ class Inputs:
             return baskets, PUBLIC[name]
         rows, support = round(GENERATED[name][0] * self.scale), GENERATED[name][1]
         make = {"long and dense": _dense, "click stream": _clicks}.get(name, quest)
-        return make(rows), max(5, round(rows * support))  # type: ignore[operator]
+        return make(rows), max(5, round(rows * support))
 
     def baskets(self, name: str, text: bool = False) -> Case:
         """As arrays, with items numbered from 0 unless they are text; and if asked, as FIMI."""

@@ -1,5 +1,8 @@
 """tallyfold's entries, through the interfaces that users call."""
 
+import runpy
+import sys
+from pathlib import Path
 from typing import Any
 
 import tallyfold
@@ -57,7 +60,7 @@ def merge(case: Case) -> Entry:
     whole = matrix(case)
     cuts = [whole.shape[0] * site // case["sites"] for site in range(case["sites"] + 1)]
     parts = [whole[cuts[site] : cuts[site + 1]] for site in range(case["sites"])]
-    options = {"min_count": case["min_count"], "algorithm": case["method"]}
+    options = {name: case[name] for name in ("min_count", "algorithm", "miner") if name in case}
     return lambda: tallyfold.mine_sites(parts, **options).to_arrow(), _answer
 
 
@@ -75,14 +78,10 @@ def dask(case: Case) -> Entry:
 
 
 def command(case: Case) -> Entry:
-    import sys
-
-    from tallyfold.cli.main import main  # isort: skip
-
     def work() -> None:
         sys.argv[1:] = case["arguments"]
         try:
-            main()
+            runpy.run_path(str(Path(sys.executable).with_name("tallyfold")), run_name="__main__")
         except SystemExit as end:
             if end.code:
                 raise

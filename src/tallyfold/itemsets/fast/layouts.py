@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from tallyfold.common.intrinsics import LANES, lanes_below, u
-from tallyfold.common.jit import kernel
+from tallyfold.common.intrinsics import LANES, lanes_below, sort_lanes, u
+from tallyfold.common.jit import inlined, kernel
 from tallyfold.common.threads import thread_map
+from tallyfold.itemsets.transactions import Transactions
 
 _SHARD_CELLS = 1 << 19
 _THREADED_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 13
 
 
 def ranks_of(chosen: np.ndarray, items: int) -> np.ndarray:
@@ -41,13 +43,14 @@ def bitmaps(
 
 
 def occurrence_lists(
-    offsets: np.ndarray, items: np.ndarray, ranks: np.ndarray, size: int, whole: bool, threads: int
+    baskets: Transactions, ranks: np.ndarray, size: int, whole: bool, threads: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Baskets as sorted ranks (`cells`), and where each rank occurs in them.
 
     occurrences[bounds[shard, rank] : bounds[shard, rank + 1]] holds start << 20 | length for each
     basket: the whole basket, or only the ranks before this one.
     """
+    offsets, items, longest = baskets.offsets, baskets.items, baskets.longest
     cuts = _shards(offsets, threads, max(1, (1 << 20) // size))
     shards = len(cuts) - 1
     cells = np.empty(len(items) + LANES * (shards + 1), np.int32)
@@ -56,7 +59,9 @@ def occurrence_lists(
 
     def fill(shard: int) -> None:
         rows = offsets[cuts[shard] : cuts[shard + 1] + 1]
-        _fill_lists(rows, items, ranks, whole, LANES * shard, cells, bounds[shard], occurrences)
+        _fill_lists(
+            rows, items, ranks, whole, longest, LANES * shard, cells, bounds[shard], occurrences
+        )
 
     thread_map(fill, range(shards), threads if shards > 1 else 1)
     return cells, bounds, occurrences
@@ -85,41 +90,63 @@ def _fill_bitmaps(
                 tile[w, rank] = 0
 
 
+@inlined
+def _sort_long(
+    cells: np.ndarray, to: int, ranked: np.ndarray, at: int, length: int, size: int
+) -> int:
+    """As `sort_lanes`, for a longer basket. A rank's place is the number of smaller ones."""
+    kept = 0
+    for place in range(at, at + length):
+        cells[u(to + kept)] = ranked[u(place)]
+        kept += ranked[u(place)] < size
+    for place in range(kept):
+        ranked[u(at + place)] = cells[u(to + place)]
+    spare = len(ranked) - LANES  # For the last, partial lanes.
+    whole = kept - kept % LANES
+    sort_lanes(ranked, spare, ranked, at + whole, kept - whole, size)
+    for place in range(at, at + kept):
+        rank = ranked[u(place)]
+        below = lanes_below(ranked, spare, rank)
+        for done in range(at, at + whole, LANES):
+            below += lanes_below(ranked, done, rank)
+        cells[u(to + below)] = rank
+    return kept
+
+
 @kernel
 def _fill_lists(
     offsets: np.ndarray,
     items: np.ndarray,
     ranks: np.ndarray,
     whole: bool,
+    longest: int,
     padding: int,
     cells: np.ndarray,
     bounds: np.ndarray,
     occurrences: np.ndarray,
 ) -> None:
     size, rows = len(bounds) - 2, len(offsets) - 1
-    basket = np.empty(size + 2 * LANES, np.int32)
-    lengths = np.empty(rows, np.int32)
-    start, kept = offsets[0] + padding, 0
+    ranked = np.zeros(_BLOCK_CELLS + longest + 2 * LANES, np.int32)
+    lengths = np.empty(rows + 1, np.int32)
+    start, kept, row = offsets[0] + padding, 0, 0
     skipped = 0 if whole else 1  # A basket's first rank has nothing before it.
-    for row in range(rows):
-        length = 0
-        for place in range(offsets[row], offsets[row + 1]):
-            rank = ranks[np.uint32(items[u(place)])]
-            basket[u(length)] = rank
-            length += rank < size
-        if length <= skipped:
-            continue
-        for lane in range(LANES):
-            basket[u(length + lane)] = size
-        for place in range(length):  # A rank's place is the number of smaller ones.
-            rank = basket[place]
-            below = lanes_below(basket, 0, rank)
-            for done in range(LANES, length, LANES):
-                below += lanes_below(basket, done, rank)
-            cells[u(start + below)] = rank
-            bounds[u(rank + 2)] += below >= skipped
-        lengths[kept] = length
-        start, kept = start + length, kept + 1
+    while row < rows:
+        base = offsets[row]
+        for place in range(min(_BLOCK_CELLS + longest, offsets[rows] - base)):
+            ranked[place] = ranks[np.uint32(items[u(base + place)])]
+        first = start
+        while row < rows and offsets[u(row)] < base + _BLOCK_CELLS:
+            at, length = offsets[u(row)] - base, offsets[u(row + 1)] - offsets[u(row)]
+            if length <= LANES:
+                length = sort_lanes(cells, start, ranked, at, length, size)
+            else:
+                length = _sort_long(cells, start, ranked, at, length, size)
+            length *= length > skipped
+            bounds[u(min(cells[u(start)], size - 1) + 2)] -= skipped * (length > 0)
+            lengths[u(kept)] = length
+            start, kept, row = start + length, kept + (length > 0), row + 1
+        for place in range(first, start):
+            bounds[u(cells[u(place)] + 2)] += 1
 
     bounds[0] = bounds[1] = offsets[0]
     for rank in range(size):

@@ -1,0 +1,1 @@
+"""The fast miner: a depth-first search over bitmaps, as in Eclat."""
