@@ -43,3 +43,6 @@ class RemoteSite:
 
     def count(self, tree: TTree, nodes: np.ndarray) -> np.ndarray:
         return self._submit(Site.count, *tree.subtree(nodes)).result()
+
+    def follow_up(self, tree: TTree, nodes: np.ndarray) -> tuple[np.ndarray, int]:
+        return self._submit(Site.follow_up, tree, nodes).result()

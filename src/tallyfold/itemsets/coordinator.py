@@ -104,21 +104,32 @@ class Coordinator:
         return answers
 
     def return_to_data(
-        self, tree: TTree, first: int, wanted: np.ndarray, by_site: np.ndarray
+        self,
+        tree: TTree,
+        first: int,
+        wanted: np.ndarray,
+        by_site: np.ndarray,
+        follow_up: bool = False,
     ) -> None:
-        """Process the RTD lists: fill in by_site[i, site], for node first + i, where wanted."""
-        lists = [np.flatnonzero(column) for column in wanted.T]
+        """Process the RTD lists: fill in by_site[i, site], for node first + i, where wanted.
+
+        In a `follow_up` to `next_levels`, a site may still have the counts at hand.
+        """
+        lists = [column.nonzero()[0] for column in wanted.T]
         asked = [site for site, rows in enumerate(lists) if len(rows)]
         if not asked:
             return
-        heard = self._each(
-            lambda site: self._sites[site].count(tree, lists[site].astype(np.int32) + first), asked
-        )
-        for site, counts in zip(asked, heard, strict=True):
-            by_site[lists[site], site] = counts
+
+        def ask(site: int) -> tuple[np.ndarray, int]:
+            source, nodes = self._sites[site], lists[site].astype(np.int32) + first
+            return source.follow_up(tree, nodes) if follow_up else (source.count(tree, nodes), 1)
+
+        passes = np.zeros(len(lists), int)
+        for site, answer in zip(asked, self._each(ask, asked), strict=True):
+            by_site[lists[site], site], passes[site] = answer
         entries = np.concatenate(lists)
         items = int(tree.sizes[first:][entries].sum())
-        self._meter(len(entries), items, [len(rows) > 0 for rows in lists])
+        self._meter(len(entries), items, passes)
         self.traffic.rtd_entries += len(entries)
         self.traffic.rtd_lists += len(asked)
         self.traffic.rtd_bytes += WORD * (len(entries) + items)

@@ -22,6 +22,7 @@ from tallyfold.itemsets.vertical import Bitmaps
 from tallyfold.itemsets.vocabulary import positions
 
 MINERS = ("fast", "apriori-tfp")
+_REMEMBERED_COUNTS = 1_000_000
 
 
 class Description(NamedTuple):
@@ -57,6 +58,9 @@ class Source(Protocol):
     def count(self, tree: TTree, nodes: np.ndarray) -> np.ndarray:
         """Return to the data: the counts of these nodes, which are in ascending order."""
 
+    def follow_up(self, tree: TTree, nodes: np.ndarray) -> tuple[np.ndarray, int]:
+        """As `count`, for candidates of the last `next_level`. Also the passes that it took."""
+
 
 class Site:
     """A site in this process."""
@@ -73,6 +77,7 @@ class Site:
         self._shared = np.arange(len(baskets.vocabulary), dtype=np.int32)
         self._item_counts = baskets.item_counts
         self._bitmaps = Bitmaps()
+        self._last_level: tuple[TTree, np.ndarray, np.ndarray] | None = None
         self._ptree: list[PTree] = []  # A list, so that joined copies share the tree once built.
 
     def spill(self, folder: Path) -> None:
@@ -135,8 +140,17 @@ class Site:
             return self._frequent_pairs(known, threshold, limit)
         candidates, trial = known.candidates(len(self._item_counts), limit)
         counts = self.count(trial, trial.nodes(trial.depth))
+        small = len(counts) <= _REMEMBERED_COUNTS
+        self._last_level = (known, candidates.keys, counts) if small else None
         frequent = counts >= threshold
         return candidates.keys[frequent], counts[frequent]
+
+    def follow_up(self, tree: TTree, nodes: np.ndarray) -> tuple[np.ndarray, int]:
+        last = self._last_level
+        if last is None or not tree.extends(last[0]):
+            return self.count(tree, nodes), 1
+        _, keys, counts = last
+        return counts[keys.searchsorted(keys_of(tree.parent[nodes], tree.item[nodes]))], 0
 
     def _frequent_pairs(
         self, known: TTree, threshold: int, limit: int

@@ -74,6 +74,18 @@ class TTree:
     def depth(self) -> int:
         return len(self.starts) - 2
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to a worker without the caches."""
+        return TTree, (self.parent, self.item, self.starts, self.last_subsets)
+
+    def extends(self, other: TTree) -> bool:
+        """Whether this is `other` with one more level."""
+        ours, theirs = (self.parent, self.item), (other.parent, other.item)
+        return self.starts[:-1] == other.starts and all(
+            mine[: len(other)].tobytes() == its.tobytes()
+            for mine, its in zip(ours, theirs, strict=True)
+        )
+
     def nodes(self, level: int) -> np.ndarray:
         if level > self.depth:
             return np.zeros(0, np.int32)

@@ -66,6 +66,9 @@ class FileSite:
     def next_level(self, known: TTree, threshold: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
         raise InputError("Sites that exchange files return to their data once, not level by level.")
 
+    def follow_up(self, tree: TTree, nodes: np.ndarray) -> tuple[np.ndarray, int]:
+        return self.count(tree, nodes), 1
+
     def count(self, tree: TTree, nodes: np.ndarray) -> np.ndarray:
         asked = tuples(*tree.itemsets(nodes), self._vocabulary)
         self.missing += [list(items) for items in asked if items not in self.answered]

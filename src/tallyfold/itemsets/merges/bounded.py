@@ -56,7 +56,7 @@ def _settle(
             break
         if still_open < _TRIFLE * task.traffic.counts_sent:
             choose_sites(by_site, caps, least, task.min_count, np.inf, wanted)
-        task.return_to_data(trial, len(merged.tree), wanted, by_site)
+        task.return_to_data(trial, len(merged.tree), wanted, by_site, follow_up=True)
 
 
 def bounded_once(task: Coordinator) -> Tallies:
