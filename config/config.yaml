@@ -47,7 +47,7 @@ dara:
   seeds: 10 # Each seed is one repeat of the cross-validation, and one search.
   fewer_seeds: {classifier: 3} # For slow methods. 0 leaves a method out.
   margin: 5 # Accuracies within this many points are "about the same".
-  # Fixed before any run: the estimator's defaults, with the slides' crossover and mutation.
+  # Fixed before any run: the slides' fitness, crossover and mutation, and plain values elsewhere.
   headline:
     p: 1 # Attributes per term, or all.
     bins: 10
@@ -62,8 +62,9 @@ dara:
     crossover: 0.25
     mutation: 0.01
     learner: j48 # Or vote: the majority class of the record's cluster.
-  grid: # Every combination.
-    seeds: 2
+  grid:
+    seeds: 10
+    crossed: false # Change one setting of the headline at a time. true runs every combination.
     p: [1, 2, all]
     bins: [4, 10]
     binning: [quantile, uniform]

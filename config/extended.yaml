@@ -22,5 +22,5 @@ meta_arm:
 
 dara:
   fewer_seeds: {classifier: 10}
-  grid: {seeds: 10, p: [1, 2, 3, 5, all], bins: [2, 4, 10, 20], binning: [quantile, uniform]}
+  grid: {crossed: true, p: [1, 2, 3, 5, all], bins: [2, 4, 10, 20], binning: [quantile, uniform]}
   sensitivity: {seeds: 10}

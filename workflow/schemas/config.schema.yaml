@@ -142,6 +142,7 @@ properties:
         type: object
         additionalProperties: false
         properties:
+          crossed: {type: boolean}
           seeds: *dara_count
           p: {type: array, minItems: 1, uniqueItems: true, items: *dara_p}
           bins: {type: array, minItems: 1, uniqueItems: true, items: *dara_bins}

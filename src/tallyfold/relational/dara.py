@@ -46,7 +46,8 @@ class DARA(TransformerMixin, RelationalEstimator):
     bins, binning : how many bins a numeric column gets, by "quantile" or "uniform"
     n_clusters : K for the variant "k"
     max_clusters : the most clusters that a search may find: "sqrt" of the records, a number or None
-    fitness, weights : "linear" is 1 / (w0 DBI + w1 GI), and "reciprocal" is w0 / DBI + w1 / GI
+    fitness, weights : "reciprocal" is w0 / DBI + w1 / GI. The slides' "linear" is
+        1 / (w0 DBI + w1 GI), in which equal weights leave the labels almost no say
     scale : records are linked up to this multiple of the mean nearest-neighbour distance
     population, generations, crossover, mutation : of the genetic search
     sample_size : with more records, a sample of this size is clustered and the rest are assigned
@@ -72,7 +73,7 @@ class DARA(TransformerMixin, RelationalEstimator):
         binning: str = "quantile",
         n_clusters: int = 8,
         max_clusters: int | str | None = "sqrt",
-        fitness: str = "linear",
+        fitness: str = "reciprocal",
         weights: Sequence[float] = (1.0, 1.0),
         scale: float = 1.0,
         population: int = 50,

@@ -48,7 +48,7 @@ def genetic_search(
     classes: np.ndarray | None = None,
     *,
     max_clusters: int | str | None = "sqrt",
-    fitness: str = "linear",
+    fitness: str = "reciprocal",
     weights: Sequence[float] = (1.0, 1.0),
     population: int = 50,
     generations: int = 100,

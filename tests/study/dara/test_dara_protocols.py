@@ -45,7 +45,13 @@ def test_held_out_is_what_a_users_pipeline_scores(name, variant, bundled):
     expected = []
     for fold in repeat.folds:
         dara = DARA(
-            data.database, KEY, variant=variant, n_clusters=6, generations=20, random_state=4
+            data.database,
+            KEY,
+            variant=variant,
+            n_clusters=6,
+            generations=20,
+            fitness="linear",
+            random_state=4,
         )
         model = make_pipeline(dara, J48Classifier())
         model.fit(data.target.iloc[fold.train], data.classes[fold.train])

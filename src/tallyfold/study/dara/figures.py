@@ -156,7 +156,11 @@ def p_and_k(scores: Scores) -> Plate:
         for method in scores.methods(PAPER):
             look = style(method) | {"label": scores.labels[method]}
             own = runs[runs.method == method]
-            by_p.plot(_percent(own[own.experiment == GRID], "p").reindex(widths).to_numpy(), **look)
+            binned = (own.bins == str(headline["bins"])) & (own.binning == headline["binning"])
+            by_p.plot(
+                _percent(own[binned & (own.experiment == GRID)], "p").reindex(widths).to_numpy(),
+                **look,
+            )
             own = own[own.experiment == HEADLINE]
             if own.k.notna().any():
                 by_k.plot(_percent(own, "k").sort_index(), markersize=3, **look)
@@ -173,8 +177,8 @@ def p_and_k(scores: Scores) -> Plate:
     figure.supylabel("Held-out accuracy (%)", fontsize="medium")
     _legend(figure, list(axes.flat), 4 if len(names) > 2 else 2)
     caption = (
-        "Above: accuracy against p, the number of attributes in a term, averaged over the grid's "
-        f"ways of binning. Below: K-DARA's accuracy at each K with p = {headline['p']}, and each "
+        "Above: accuracy against p, the number of attributes in a term, with the headline's "
+        f"bins. Below: K-DARA's accuracy at each K with p = {headline['p']}, and each "
         "search at the mean K that it found."
     )
     return Plate("p_and_k", "The effect of p and K", caption, figure)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
+from operator import itemgetter
 from typing import Any
 
 from tallyfold.common.errors import InputError
@@ -56,7 +57,12 @@ def variations(config: Mapping[str, Any]) -> list[Variation]:
         if change.get(IN_FULL):
             found.append(Variation(IN_FULL, change["name"] + _ALL_SEEDS, setting, config["seeds"]))
         found.append(Variation(SENSITIVITY, change["name"], setting, seeds))
-    for p, bins, binning in product(grid["p"], grid["bins"], grid["binning"]):
+    axes = ("p", "bins", "binning")
+    cells = list(product(*(grid[axis] for axis in axes)))
+    if not grid["crossed"]:
+        changes = [{}, *({axis: value} for axis in axes for value in grid[axis])]
+        cells = list(dict.fromkeys(itemgetter(*axes)(headline | change) for change in changes))
+    for p, bins, binning in cells:
         setting = headline | {"p": p, "bins": bins, "binning": binning}
         name = f"p = {p}, {bins} {binning} bins"
         found.append(Variation(GRID, name, setting, min(grid["seeds"], config["seeds"])))
