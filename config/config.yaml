@@ -87,4 +87,4 @@ benchmark: # Only for `snakemake benchmark`: see docs/performance.md.
   works: [mining, lists, files, condensed, merges, cluster, features, accuracy, j48, alone]
   scale: 1 # Of the generated inputs.
   seeds: 10 # Repeats of the 10 folds, for accuracy.
-  patience: 60 # Seconds for a peer, once another has finished.
+  patience: 20 # The least seconds that a peer is given, once another has finished.

@@ -92,7 +92,7 @@ def test_the_search_finds_the_best_of_all_chromosomes(fitness):
 
 def test_the_history_ends_at_the_fitness_of_the_clustering_returned():
     _, similarity, truth = blobs(spread=3)
-    found = genetic_search(reduce_records(similarity), truth, generations=30)
+    found = genetic_search(reduce_records(similarity), truth, fitness="linear", generations=30)
     objective = davies_bouldin(similarity, found.labels) + gini(found.labels, truth)
     assert len(found.history) == 31
     assert (np.diff(found.history) >= 0).all()

@@ -1,15 +1,18 @@
 """Between numpy and Arrow without a copy. Arrow's own converters import pandas, which is slow."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
+
+_arrow_type = cache(pa.from_numpy_dtype)
 
 
 def to_arrow(values: np.ndarray) -> pa.Array:
     """A numeric array as an Arrow column."""
     buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+    return pa.Array.from_buffers(_arrow_type(values.dtype), len(values), [None, buffer])
 
 
 def to_numpy(column: pa.Array, dtype: type[np.generic]) -> np.ndarray:
@@ -38,3 +41,10 @@ def texts(values: Iterable[str], large: bool = False) -> pa.Array:
     offsets = offsets_of(np.array([*map(len, encoded)], int), np.int64 if large else np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string() if large else pa.string(), len(encoded), buffers)
+
+
+def empty(size: int, dtype: type[np.generic]) -> np.ndarray:
+    """np.empty, but a large one comes from Arrow's pool, which reuses its pages."""
+    if size < 1 << 14:
+        return np.empty(size, dtype)
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)

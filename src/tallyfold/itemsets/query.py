@@ -47,13 +47,17 @@ def threshold(support: Fraction, rows: int) -> int:
 
 def check_whole(value: Any, name: str) -> None:
     if value is not None and (
-        isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) < 2**53
+        isinstance(value, bool)
+        or not isinstance(value, int | Integral)
+        or not 1 <= int(value) < 2**53
     ):
         raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
 
 
 def as_items(items: Any) -> tuple[Any, ...]:
     """One item or several, each once."""
+    if isinstance(items, tuple) and not items:
+        return ()
     single = isinstance(items, str) or not isinstance(items, Iterable)
     return (items,) if single else tuple({str(item): item for item in items}.values())
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from tallyfold.common.arrow import to_arrow, to_lists
+from tallyfold.common.arrow import empty, to_arrow, to_lists
 from tallyfold.common.errors import InputError
 from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.query import as_items
@@ -107,7 +107,8 @@ class Itemsets:
     def to_arrow(self, by_site: bool = False) -> pa.Table:
         """Columns items, count and support; with `by_site`, also a count per site."""
         offsets, items, counts, _ = self.counted
-        numbers = {"count": counts, "support": counts / max(self.rows, 1)}
+        support = np.divide(counts, max(self.rows, 1), out=empty(len(counts), np.float64))
+        numbers = {"count": counts, "support": support}
         if by_site:
             for site, column in zip(self.sites, self._by_site().T, strict=True):
                 numbers[SITE_PREFIX + site] = column.astype(np.int64)

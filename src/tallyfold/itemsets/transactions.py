@@ -38,8 +38,7 @@ class Transactions:
     def __init__(
         self, offsets: np.ndarray, items: np.ndarray, vocabulary: pa.Array | np.ndarray
     ) -> None:
-        self.offsets = np.require(offsets, np.int64, ["C", "W"])
-        self.items = np.require(items, np.int32, ["C", "W"])
+        self.offsets, self.items = _plain(offsets, np.int64), _plain(items, np.int32)
         self.vocabulary = to_arrow(vocabulary) if isinstance(vocabulary, np.ndarray) else vocabulary
         self.item_counts = np.zeros(len(vocabulary), np.int64)
         if len(self) > MAX_BASKETS:
@@ -104,6 +103,12 @@ class Transactions:
         return to_lists(self.offsets, self.vocabulary.take(to_arrow(self.items)))
 
 
+def _plain(values: np.ndarray, dtype: type[np.integer]) -> np.ndarray:
+    """Contiguous and writable, or numba would compile each kernel again for it."""
+    values = np.ascontiguousarray(values, dtype)
+    return values if values.flags.writeable else values.copy()
+
+
 def encode(values: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """A code per value, and the distinct values (null included) that the codes point to."""
     if isinstance(values, pa.DictionaryArray) and not values.null_count:
@@ -126,8 +131,7 @@ def recode(
     offsets: np.ndarray, codes: np.ndarray, numbers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Replace each code by its number, dropping -1 and repeats within a basket."""
-    offsets = np.require(offsets, np.int64, ["C", "W"])
-    codes = np.require(codes, np.int32, ["C", "W"])
+    offsets, codes = _plain(offsets, np.int64), _plain(codes, np.int32)
     new_offsets, items = np.zeros(len(offsets), np.int64), np.empty(len(codes), np.int32)
     last_seen = np.full(numbers.max(initial=-1) + 2, -1, np.int64)
     _recode(offsets, codes, numbers, last_seen, new_offsets, items)

@@ -98,6 +98,6 @@ def tuples(offsets: np.ndarray, items: np.ndarray, vocabulary: pa.Array) -> np.n
 def required_items(query: Query, vocabulary: pa.Array) -> np.ndarray:
     """The positions of the query's required items, all of which must occur somewhere."""
     places = look_up(query.require, vocabulary)
-    if np.any(places < 0):
+    if query.require and places.min() < 0:
         raise InputError(f"The required item {query.require[places.argmin()]!r} is in no basket.")
     return places

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tallyfold.common.arrow import empty
 from tallyfold.common.intrinsics import LANES, lanes_below, sort_lanes, u
 from tallyfold.common.jit import inlined, kernel
 from tallyfold.common.threads import thread_map
@@ -14,7 +15,8 @@ _BLOCK_CELLS = 1 << 13
 
 def ranks_of(chosen: np.ndarray, items: int) -> np.ndarray:
     """Each item's place in `chosen`, or len(chosen) if it has none."""
-    ranks = np.full(items, len(chosen), np.int32)
+    ranks = np.empty(items, np.int32)
+    ranks.fill(len(chosen))
     ranks[chosen] = np.arange(len(chosen))
     return ranks
 
@@ -32,7 +34,8 @@ def bitmaps(
     offsets: np.ndarray, items: np.ndarray, ranks: np.ndarray, size: int, threads: int = 1
 ) -> np.ndarray:
     """A bitmap for each of `size` ranks, with a bit per basket."""
-    bits = np.empty((size, (len(offsets) + 62) // 64), np.uint64)
+    words = (len(offsets) + 62) // 64
+    bits = empty(size * words, np.uint64).reshape(size, words)
     cuts = _shards(offsets, threads, 1 << 20)
     thread_map(
         lambda shard: _fill_bitmaps(offsets, items, ranks, cuts[shard], cuts[shard + 1], bits),
@@ -53,8 +56,8 @@ def occurrence_lists(
     offsets, items, longest = baskets.offsets, baskets.items, baskets.longest
     cuts = _shards(offsets, threads, max(1, (1 << 20) // size))
     shards = len(cuts) - 1
-    cells = np.empty(len(items) + LANES * (shards + 1), np.int32)
-    occurrences = np.empty(len(items), np.int64)
+    cells = empty(len(items) + LANES * (shards + 1), np.int32)
+    occurrences = empty(len(items), np.int64)
     bounds = np.zeros((shards, size + 2), np.int64)
 
     def fill(shard: int) -> None:

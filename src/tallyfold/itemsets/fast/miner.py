@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tallyfold.common.arrow import empty
 from tallyfold.common.threads import stop_flag, thread_map
 from tallyfold.itemsets.counted import Counted, singletons
 from tallyfold.itemsets.fast import layouts, workspace
@@ -72,10 +73,10 @@ class _Worker:
         room = min(1 << 18, 4096 + 8 * len(baskets.items))
         self.frames = np.empty((min(ranks, baskets.longest) + 2, 11), np.int64)
         self.arena, self.entries = (
-            np.empty(room, np.uint64),
+            empty(room, np.uint64),
             np.empty((4 * ranks + 2048, 3), np.int64),
         )
-        self.records, self.gathered = np.empty(8 * room, np.int32), np.empty(room, np.int32)
+        self.records, self.gathered = empty(8 * room, np.int32), empty(room, np.int32)
 
     @property
     def written(self) -> np.ndarray:
@@ -115,9 +116,7 @@ def _write_out(
     rows, cells = tasks[:, workspace.ITEMSETS :].sum(axis=0).tolist()
     if cells > min(CELLS_PER_ITEMSET * max(limit, MAX_ITEMSETS), 2**31 - 1):
         raise too_many_itemsets(limit)
-    found = Counted(
-        np.empty(rows + 1, np.int32), np.empty(cells, np.int32), np.empty(rows, np.int64)
-    )
+    found = Counted(empty(rows + 1, np.int32), empty(cells, np.int32), empty(rows, np.int64))
     found.offsets[0] = 0
 
     def work(number: int) -> None:

@@ -21,7 +21,10 @@ class Contender:
 
 @dataclass(frozen=True)
 class Contest:
-    """With `process` in its case, the whole process is timed; with `cold`, compilation too."""
+    """With `process` in its case, the whole process is timed; with `cold`, compilation too.
+
+    With `deadline`, a peer is stopped after that many seconds even if no other has finished.
+    """
 
     input: str
     case: Case
@@ -32,6 +35,7 @@ Work = Callable[[Inputs, dict[str, Any]], Iterator[Contest]]
 
 _CLASSIC = ["T10I4D100K", "retail", "mushroom", "chess"]
 _SHAPES = [*_CLASSIC, "long and dense", "click stream", "groceries", "100 rows"]
+_COLD = ["T10I4D100K", "100 rows", "Quest, 10 million"]
 _OURS = Contender("tallyfold", "ours", "ours.mine")
 
 
@@ -52,12 +56,14 @@ def mining(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
         peers = [*_peers("pyfim", "pyfim"), *_peers("rusket", "rusket")]
         if name in ("mushroom", "chess", "long and dense", "100 rows"):
             peers += _peers("rusket dense", "rusket", dense=True)
+        elif name == "Quest, 10 million":  # Each one's better method on the 100,000 of T10I4D100K.
+            peers = peers[1:3]
         ours = [
             _OURS,
             Contender("tallyfold", "one_thread", "ours.mine", {"threads": 1}),
             Contender("tallyfold", "first_run", "ours.mine", {"process": True, "cold": True}),
         ]
-        yield Contest(name, inputs.baskets(name), ours + peers)
+        yield Contest(name, inputs.baskets(name), ours[: 2 + (name in _COLD)] + peers)
 
 
 def lists(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
@@ -67,7 +73,7 @@ def lists(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
 
 
 def files(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
-    for name in ("Quest, 1 million", "click stream", "Quest, 10 million"):
+    for name in ("Quest, 1 million", "click stream"):
         case = inputs.baskets(name, text=True) | {"process": True}
         ours = _command(
             "ours", "mine", case["text"], "--min-count", case["min_count"], "-o", case["output"]
@@ -109,7 +115,9 @@ def merges(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
 
 def cluster(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
     both = [Contender("tallyfold", "ours", "ours.dask"), Contender("Spark", "peer", "peers.spark")]
-    yield Contest("Quest, 10 files of 1 million", inputs.partitions(10, ".parquet"), both)
+    yield Contest("Quest, 1 million in 10 files", inputs.partitions(10, 100_000, ".parquet"), both)
+    case = inputs.partitions(10, 1_000_000, ".parquet")
+    yield Contest("Quest, 10 million in 10 files", case | {"deadline": 180}, both)
 
 
 def features(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
@@ -145,7 +153,7 @@ def alone(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
     yield Contest("tallyfold mine, 8,124 baskets", process, [small])
     for name in ("Quest, 100 thousand", "Quest, 1 million", "Quest, 10 million"):
         yield Contest(f"mine, {name}", inputs.baskets(name), [_OURS])
-    case = inputs.partitions(50, ".dat")
+    case = inputs.partitions(50, 1_000_000, ".dat")
     for sites in (5, 50):
         words = ["mine", *case["parts"][:sites], "-s", "0.25%", "-o", case["output"]]
         yield Contest(

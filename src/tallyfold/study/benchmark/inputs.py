@@ -93,9 +93,9 @@ class Inputs:
         files = {"text": str(path.with_suffix(".dat")), "output": str(self.folder / "found.csv")}
         return {"path": str(path), "min_count": min_count, "rows": len(baskets), **files}
 
-    def partitions(self, sites: int, suffix: str) -> Case:
-        """Files of a million Quest baskets each."""
-        rows, parts = round(1_000_000 * self.scale), []
+    def partitions(self, sites: int, rows: int, suffix: str) -> Case:
+        """Files of Quest baskets, one per site."""
+        rows, parts = round(rows * self.scale), []
         for site in range(sites):
             baskets = quest(rows, site=site, skew=0.1)
             parts.append(str(path := self.folder / f"part-{site:02}{suffix}"))

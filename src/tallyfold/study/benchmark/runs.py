@@ -1,11 +1,14 @@
 """Runs one work of the benchmark: each tool in turn, in a process of its own."""
 
 import json
+import math
 import os
+import signal
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -42,14 +45,13 @@ def main(job: Job) -> None:
 def run_contest(contest: Contest, peers: Path, patience: float) -> list[Row]:
     """A row per contender. The first is ours, and every other answer is compared with its own."""
     rows: list[Row] = []
-    answers = []
+    answers, deadline = [], contest.case.get("deadline")
     for contender in contest.contenders:
         case = contest.case | contender.options
-        # A peer is given up on only when another has finished, and so has beaten it.
-        beaten = any(row["role"] == "peer" and row.get("equal") for row in rows)
+        timeout, start = deadline if contender.role == "peer" else None, time.perf_counter()
         row: Row = {"input": contest.input, "tool": contender.label, "role": contender.role}
         try:
-            row |= _measure(contender, case, peers, patience if beaten else None)
+            row |= _measure(contender, case, peers, timeout)
             answers.append(answer := row.pop("answer"))
             del row["checking"]
             if case.get("scored"):
@@ -59,11 +61,17 @@ def run_contest(contest: Contest, peers: Path, patience: float) -> list[Row]:
                     "equal": answer == answers[0],
                     "found": answer[0] if isinstance(answer, list) else None,
                 }
+            if contender.role == "peer" and row.get("equal"):
+                # A later peer is given up on once it has clearly lost to this one.
+                deadline = max(
+                    patience, min(deadline or math.inf, 2 * (time.perf_counter() - start))
+                )
         except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as fault:
             print(fault.stderr, file=sys.stderr)
             if contender.role != "peer":
                 raise
-            row["status"] = "too slow" if isinstance(fault, subprocess.TimeoutExpired) else "failed"
+            stopped = isinstance(fault, subprocess.TimeoutExpired)
+            row["status"] = f"stopped after {timeout:.0f} s" if stopped else "failed"
         print(row | {"folds": None}, flush=True)
         rows.append(row)
     return rows
@@ -95,12 +103,14 @@ def _trial(
     python, other = peers / "bin" / "python", PACKAGE.parent
     if module == "ours":
         python, other = Path(sys.executable), next(peers.glob("lib/*/site-packages"))
-    done = subprocess.run(
-        [python, "-c", _START, other, module, function, json.dumps(case)],
-        env=os.environ | variables,
-        timeout=timeout,
-        check=True,
-        capture_output=True,
-        text=True,
-    )
-    return json.loads(done.stdout.splitlines()[-1])
+    command = [str(python), "-c", _START, str(other), module, function, json.dumps(case)]
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | variables, process_group=0, **pipes) as process:
+        try:
+            printed, errors = process.communicate(timeout=timeout)
+        finally:
+            with suppress(ProcessLookupError):  # Spark's JVM would outlive its Python.
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command, stderr=errors)
+    return json.loads(printed.splitlines()[-1])

@@ -17,7 +17,8 @@ from typing import Any
 Case = dict[str, Any]
 Entry = tuple[Callable[[], Any], Callable[[Any], Any]]
 
-_ENOUGH_SECONDS, _MOST_RUNS, _LONG_SECONDS = 1.5, 200, 10
+_ENOUGH_SECONDS, _MOST_RUNS = 1.0, 200
+_LONG_SECONDS, _VERY_LONG_SECONDS = 5, 30
 
 
 def peak_megabytes() -> float | None:
@@ -28,7 +29,7 @@ def peak_megabytes() -> float | None:
 
 
 def measure(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The median of at least three runs after a warm-up. Long work is run only twice."""
+    """The median of at least three runs after a warm-up. Long work runs once or twice."""
     times: list[float] = []
     while len(times) < 4 or (sum(times[1:]) < _ENOUGH_SECONDS and len(times) < _MOST_RUNS):
         result = None
@@ -36,9 +37,9 @@ def measure(work: Callable[[], Any]) -> tuple[float, Any]:
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
-        if len(times) > 1 and times[-1] > _LONG_SECONDS:
+        if times[-1] > (_LONG_SECONDS if times[1:] else _VERY_LONG_SECONDS):
             break
-    return statistics.median(times[1:]), result
+    return statistics.median(times[1:] or times), result
 
 
 def main() -> None:
