@@ -115,9 +115,10 @@ def merges(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
 
 def cluster(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:
     both = [Contender("tallyfold", "ours", "ours.dask"), Contender("Spark", "peer", "peers.spark")]
-    yield Contest("Quest, 1 million in 10 files", inputs.partitions(10, 100_000, ".parquet"), both)
+    case = inputs.partitions(10, 10_000, ".parquet")
+    yield Contest("Quest, 100 thousand in 10 files", case | {"deadline": 90}, both)
     case = inputs.partitions(10, 1_000_000, ".parquet")
-    yield Contest("Quest, 10 million in 10 files", case | {"deadline": 180}, both)
+    yield Contest("Quest, 10 million in 10 files", case | {"deadline": 90}, both)
 
 
 def features(inputs: Inputs, settings: dict[str, Any]) -> Iterator[Contest]:

@@ -142,8 +142,7 @@ def spark(case: Case) -> Entry:
     def work() -> Any:
         frame = session.read.parquet(*case["parts"]).cache()
         support = (case["min_count"] - 0.5) / frame.count()
-        # Many small trees, so that each fits in memory and both cores stay busy.
-        found = FPGrowth(minSupport=support, numPartitions=200).fit(frame).freqItemsets.collect()
+        found = FPGrowth(minSupport=support).fit(frame).freqItemsets.collect()
         frame.unpersist()
         return found
 
