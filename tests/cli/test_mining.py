@@ -55,6 +55,7 @@ def test_shares_as_people_type_them(capsys, share):
         ("mine a.csv -s 10", "--min-count"),
         ("mine a.csv -s nan", "not a share"),
         ("mine a.csv -s 1e999999999", "not a share"),
+        ("mine a.csv -s 1e9999", "not a share"),
         ("mine gone.csv -s 1", "gone.csv does not exist"),
         ("mine . -s 1", "is a folder"),
         ("mine a.csv ./a.csv -s 1", "2 times"),
@@ -144,3 +145,9 @@ def test_a_terminal_gets_a_progress_bar():
             raise OSError
         assert b"Mining" in drawn
         assert process.stdout.read().startswith(b"3 itemsets")
+
+
+def test_a_damaged_summary_can_be_made_again():
+    Path("a.summary.json").write_text('{"format": "tallyfold-exchange", "ver')
+    assert run(["exchange", "summarise", "a.csv", "-s", "1"]) == 0
+    assert run(["exchange", "merge", "a.summary.json"]) == 0

@@ -162,3 +162,39 @@ def test_fuzzed_files_are_read_or_refused(tmp_path):
         except InputError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+PAIRS = "".join(f"{n // 3},item {n % 7}\n" for n in range(60))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "named"),
+    [
+        (f"order,item\n{PAIRS}" * 2, {}, "seems to have a header"),
+        (f"order,item\n0,pens, red\n{PAIRS}", {}, "seems to have a header"),
+        (PAIRS, {}, "seems to be a long table"),
+        ("85123A,71053,22752\n1,0,1\n0,1,1\n", {}, "seems to be one-hot"),
+        ("1,0,0\n1,0,1\n0,1,1\n", {}, "seems to be one-hot"),
+        ('"milk,bread"\n"tea,milk"\njam\n' * 7, {}, "whole basket in a cell.*'milk,bread'"),
+        ("milk bread\ntea milk\n" * 10, {}, "whole basket in a cell"),
+        ("order,item\n" + "".join(f"{n},a;b\n" for n in range(20)), BY_ID, "whole basket"),
+        ("items\na,b\nb,c\na,c\n", {"layout": "table"}, "header holds the item 'a'"),
+    ],
+    ids=range(9),
+)
+def test_tables_and_joined_cells_do_not_pass_for_baskets(tmp_path, text, options, named):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=named):
+        read(tmp_path / "a.csv", **options)
+    assert len(read(tmp_path / "a.csv", layout="baskets", delimiter=",")) == text.count("\n")
+
+
+def test_a_header_may_number_its_columns(tmp_path):
+    (tmp_path / "a.csv").write_text("0,1\n1,5\n0,\n")
+    assert read(tmp_path / "a.csv", layout="table") == [{"1", "5"}, {"0"}]
+
+
+@pytest.mark.parametrize(("single", "mark"), [("7", ","), ("7", " "), ("whole milk", ";")])
+def test_a_file_that_starts_with_its_single_items(tmp_path, single, mark):
+    rows = [[single]] * 3000 + [[single, "8"]]
+    assert read(write_baskets(tmp_path / "a.csv", rows, mark))[-1] == {single, "8"}

@@ -1,6 +1,8 @@
 import os
 import signal
+from concurrent.futures import CancelledError
 from fractions import Fraction
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -62,6 +64,25 @@ def test_the_command_line_and_its_errors(client, paths, tmp_path, capsys):
     assert tallyfold.Itemsets.load(tmp_path / "out.csv") == tallyfold.mine_sites(paths, 0.01)
     assert run(["mine", str(tmp_path / "gone.dat"), *options]) == 1
     assert "gone.dat does not exist" in capsys.readouterr().err
+
+
+def test_a_relative_path_is_the_callers(client, paths, monkeypatch):
+    monkeypatch.chdir(paths[0].parent)
+    found = tallyfold.mine_sites([paths[0].name], 0.01, client=client)
+    assert (found, found.sites) == (tallyfold.mine(paths[0], 0.01), [paths[0].name])
+
+
+def test_a_cluster_that_fails_is_a_short_error(paths, capsys, monkeypatch):
+    options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    faults = {"keep dying": distributed.KilledWorker("task", None, 3), "stopped": CancelledError()}
+    with distributed.LocalCluster(**options) as cluster:
+        words = ["mine", str(paths[0]), "-s", "1%", "--scheduler", cluster.scheduler_address]
+        for named, fault in faults.items():
+            monkeypatch.setattr("tallyfold.itemsets.api.mine_sites", Mock(side_effect=fault))
+            assert run(words) == 1
+            waiting, error = capsys.readouterr().err.splitlines()
+            assert "dask worker" in waiting
+            assert named in error
 
 
 def test_online_retail_by_country_in_all_three_ways(client, mirror, tmp_path):

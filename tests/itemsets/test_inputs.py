@@ -46,6 +46,8 @@ TEXT_FORMS = {
     "arrow column": (pa.chunked_array([BASKETS[:2], [None, ["NA"]]]), {}),
     "arrow slice": (pa.array([["x"], *BASKETS])[1:], {}),
     "categories": (pd.DataFrame(LONG).astype("category"), BY_ID),
+    "polars categories": (pl.DataFrame(LONG).cast({"Item": pl.Categorical}), BY_ID),
+    "padded categories": (pl.DataFrame(padded(BASKETS), orient="row").cast(pl.Categorical), {}),
     "booleans": (pd.DataFrame(HOT) > 0, {}),
     "one-hot with gaps": (pd.DataFrame(HOT).replace(0, np.nan), {}),
     "sparse frame": (pd.DataFrame(HOT).astype(pd.SparseDtype(int, 0)), {}),
@@ -109,7 +111,7 @@ def test_mixed_items_are_refused_at_every_support(rows, support):
         (pd.DataFrame(LONG), {}, "id_column"),
         (pd.DataFrame({"order": [1, 1, 2], "item": [10, 11, 10]}), {}, "id_column"),
         (pd.DataFrame({"order": ["x", "x"], "item": ["a", None]}), {}, "id_column"),
-        (pd.DataFrame({"id": range(30), "a": [0, 1] * 15}), {}, "looks like an id"),
+        (pd.DataFrame({"id": range(30), "a": [0, 1] * 15}), {}, "id_column"),
         (pd.DataFrame(LONG), {"item_column": "item"}, "id column"),
         (pd.DataFrame(LONG), {"id_column": "order"}, "item-column"),
         (pd.DataFrame(LONG), {"id_column": "basket", "item_column": "item"}, "'Order', 'Item'"),
@@ -148,3 +150,30 @@ def test_nothing_out_of_range_reaches_a_kernel(offsets, items):
 def test_the_limit_on_basket_length():
     with pytest.raises(LimitError, match="1,000,000"):
         mined(scipy.sparse.csr_array(np.ones((1, 1_000_001))))
+
+
+def test_a_long_table_with_a_column_of_flags_is_not_one_hot():
+    rows = np.arange(60)
+    frame = pd.DataFrame({"order": rows // 3 + 1, "item": rows % 7 + 1, "reordered": rows % 2})
+    with pytest.raises(InputError, match="id_column"):
+        mined(frame)
+
+
+def test_ids_in_any_order_are_not_an_item():
+    frame = pd.DataFrame({"id": np.arange(30)[::-1], "a": [0, 1] * 15})
+    with pytest.raises(InputError, match="looks like an id"):
+        mined(frame, layout="one-hot")
+
+
+@pytest.mark.parametrize("ids", [["x", "", ""], [1.0, np.nan, np.nan], ["x", None, ""]])
+def test_rows_with_a_blank_id_are_not_one_basket(ids):
+    with pytest.raises(InputError, match="2 rows with no 'order', first data row 2"):
+        mined(pa.table({"order": ids, "item": ["a", "b", "c"]}), **BY_ID)
+
+
+def test_a_column_may_be_named_like_a_method():
+    assert mined(pd.DataFrame({"collect": [1, 0]})) == ({("collect",): 1}, 2)
+
+
+def test_none_names_no_item():
+    assert mined([["None"]], require=None, exclude=None) == ({("None",): 1}, 1)

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 import tallyfold
 from tallyfold import InputError, LimitError
-from tallyfold.itemsets.fast import miner
+from tallyfold.itemsets.fast import layouts, miner
+from tallyfold.itemsets.query import Query
+from tallyfold.itemsets.selection import select
 
 KINDS = ["all", "closed", "maximal"]
 FORTY = [list(range(40))]
@@ -204,3 +206,26 @@ def test_millions_of_orders_over_many_items_stay_sparse():
     cells = np.ones(2 * rows, bool), columns.ravel(), np.arange(0, 2 * rows + 1, 2)
     found = tallyfold.mine(scipy.sparse.csr_array(cells, (rows, 354_000)), min_count=1000)
     assert as_dict(found) == {(i,): n for i, n in enumerate(np.bincount(columns[:, 0]))}
+
+
+def test_top_k_does_not_mine_once_for_every_count():
+    """Many pairs are far more frequent than the first triple."""
+    rows = [[item] for item in range(3)] + [[0, 1, 2]] * 2 + [[3, 4]] * 5000
+    asked = []
+
+    def find(min_count, kind, max_length, limit):
+        asked.append(min_count)
+        if limit < 1_000_000 and min_count <= 5000:
+            raise tallyfold.LimitError
+        return tallyfold.mine(rows, min_count=min_count, max_length=max_length).counted
+
+    query = Query(top_k=1, min_length=3)
+    found, _ = select(query, find, len(rows), np.array([len(rows)]), np.zeros(0))
+    assert (found.items.tolist(), found.counts.tolist()) == ([0, 1, 2], [2])
+    assert len(asked) < 50
+
+
+def test_a_huge_basket_is_refused_before_it_is_laid_out(monkeypatch):
+    monkeypatch.delattr(layouts, "occurrence_lists")
+    with pytest.raises(tallyfold.LimitError, match="10,000,000"):
+        tallyfold.mine([range(100_000)], 0.01)

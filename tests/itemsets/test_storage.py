@@ -8,6 +8,7 @@ import pytest
 
 import tallyfold
 from tallyfold import InputError, Itemsets, Rules
+from tallyfold.itemsets import vocabulary
 
 AWKWARD = ["a,b", 'say "x"', "café", "e\u0301", "=1+1", " $_%\\", "<script>", "007", "x\r\ny\ufeff"]
 
@@ -64,3 +65,16 @@ def test_plots_show_items_as_text():
     points = found.rules().plot().collections[0].get_offsets()
     assert sorted(points.tolist()) == [[0.5, 0.5], [0.5, 1]]
     plt.close("all")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_results_with_more_text_than_an_ordinary_column_holds(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(vocabulary, "_TEXT_BYTES", 30)
+    found, path = tallyfold.mine([["milk", "tea", "jam"]], 1), tmp_path / f"out{suffix}"
+    rules = found.rules().sorted()
+    for table in (found.to_arrow(), rules.to_arrow()):
+        assert table[0].type.value_type == pa.large_string()
+    found.save(path)
+    assert Itemsets.load(path) == found
+    rules.save(path)
+    assert Rules.load(path).to_pandas(tuples=True).equals(rules.to_pandas(tuples=True))

@@ -1,6 +1,7 @@
 """`tallyfold exchange ...`: each step writes files and prints the next command."""
 
 import shlex
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
@@ -95,7 +96,10 @@ def summarise(
     with progress_bar("Summarising"):
         summary = owner.summarise(file, min_support, how, site, local_count, max_length)
     earlier = to / summary.file_name()
-    if site is None and earlier.exists() and Message.read(earlier).data != summary.data:
+    other_data = False
+    with suppress(InputError):  # A damaged summary is the very reason to make it again.
+        other_data = site is None and Message.read(earlier).data != summary.data
+    if other_data:
         raise InputError(
             f"{earlier} summarises other data. Name this site with --site; "
             f"--site {shlex.quote(summary.site)} replaces that summary."

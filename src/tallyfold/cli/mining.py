@@ -1,6 +1,8 @@
 """`tallyfold mine` and `tallyfold rules`."""
 
+import sys
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -58,8 +60,8 @@ def mine(
 ) -> None:
     """Find the frequent itemsets of one file, or of several without pooling them.
 
-    A file holds a basket per line (FIMI or delimited), or is a long, one-hot or list-column table
-    in CSV, Parquet or Excel. Text may be gzipped.
+    A file holds a basket per line (FIMI or delimited), or is a long or one-hot table in CSV,
+    Parquet or Excel, or has a Parquet list column. Text may be gzipped.
 
     \b
     Examples:
@@ -97,7 +99,7 @@ def _client(address: str | None) -> Iterator[Any]:
         yield None
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError(
             "--scheduler needs Dask: install tallyfold with its [dask] extra."
@@ -107,7 +109,17 @@ def _client(address: str | None) -> Iterator[Any]:
     except (OSError, ValueError) as fault:
         raise InputError(f"No Dask scheduler answers at {address}: {fault}") from fault
     with client:
-        yield client
+        if not client.nthreads():
+            print(f"Waiting for a worker. Start one with: dask worker {address}", file=sys.stderr)
+        try:
+            yield client
+        except KilledWorker as fault:
+            raise InputError(
+                "Workers keep dying on one site, perhaps for lack of memory; see their logs. "
+                "Split the largest files, or give the workers more (--memory-limit)."
+            ) from fault
+        except CancelledError as fault:
+            raise InputError(f"The scheduler at {address} stopped, or dropped the work.") from fault
 
 
 def rules(

@@ -13,7 +13,7 @@ def share(text: str) -> Fraction:
     """0.02, 0,02, 2% and 1/50 are all one share."""
     number = str(text).strip().replace(",", ".")
     try:
-        if len(number.lower().partition("e")[2]) > 4:
+        if len(number.lower().partition("e")[2].lstrip("+-")) > 2:
             raise ValueError(number)
         return Fraction(number.removesuffix("%").strip()) / (100 if number.endswith("%") else 1)
     except (ValueError, ZeroDivisionError):

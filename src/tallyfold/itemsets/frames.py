@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tallyfold.common.arrow import to_numpy
 from tallyfold.common.errors import InputError
 from tallyfold.itemsets.transactions import Transactions, encode
-from tallyfold.itemsets.vocabulary import MIXED, as_labels
+from tallyfold.itemsets.vocabulary import MIXED, as_labels, is_text
 
 if TYPE_CHECKING:
     from tallyfold.itemsets.inputs import Reading
@@ -22,6 +23,7 @@ Column: TypeAlias = pa.ChunkedArray
 
 # A one-hot table is mostly zeros, and a table of ids has next to none.
 _ONE_HOT_ZEROS = 0.1
+_FEW_ROWS = 20  # Too few to tell a pattern from chance.
 _MARKS = {"": "0", "false": "0", "no": "0", "n": "0", "true": "1", "yes": "1", "y": "1", "x": "1"}
 
 
@@ -38,7 +40,26 @@ def from_frame(frame: Any, how: Reading, source: object = "The table") -> Transa
     rows = len(columns[0]) if columns else 0
     if (how.layout or _layout(names, columns, source)) == "one-hot":
         return _from_one_hot(rows, names, columns, source)
-    return _from_padded(rows, columns)
+    baskets = _from_padded(rows, columns)
+    if not how.layout:
+        refuse_unsplit(baskets, source)
+    return baskets
+
+
+def refuse_unsplit(baskets: Transactions, source: object, long: bool = False) -> None:
+    """Whole baskets in single cells would each pass for one item."""
+    if baskets.longest != 1 or len(baskets) < _FEW_ROWS or not is_text(baskets.vocabulary):
+        return
+    marked = pc.match_substring_regex(baskets.vocabulary, "[,;|\t]" if long else "[,;|\t ]")
+    joined = to_numpy(marked.cast(pa.uint8()), np.bool_)
+    if 2 * baskets.item_counts[joined].sum() > len(baskets):
+        example = baskets.vocabulary[int(joined.argmax())].as_py()
+        raise InputError(
+            f"{source} seems to hold a whole basket in a cell, such as {example[:60]!r}.\n"
+            "Split the cells, or save a basket per line without quotes and give --delimiter."
+            + " If these are single items, give --layout baskets."
+            * (not long)
+        )
 
 
 def _columns(frame: Any, wanted: list[str], source: object) -> tuple[list[Any], list[Column]]:
@@ -91,7 +112,8 @@ def _layout(names: list[Any], columns: list[Column], source: object) -> str:
         head = np.column_stack([_numbers(column[:1000]) for column in used])
         missing = np.isnan(head)
         gaps = np.any(missing[:, :-1] & ~missing[:, 1:])
-        if gaps or np.mean(head == 0) >= _ONE_HOT_ZEROS or np.all(head[~missing] <= 1):
+        sparse = gaps or np.mean(head == 0) >= _ONE_HOT_ZEROS
+        if np.all(head[~missing] <= 1) or (sparse and not _has_codes(head)):
             return "one-hot"
         if numbered and missing.any() and not isinstance(names[0], str):
             return "baskets"
@@ -106,6 +128,12 @@ def _layout(names: list[Any], columns: list[Column], source: object) -> str:
     )
 
 
+def _has_codes(head: np.ndarray) -> bool:
+    """Whether a column is full of varied numbers, as ids and item codes are."""
+    full = np.mean(head > 0, axis=0) > 1 - _ONE_HOT_ZEROS
+    return any(len(np.unique(column)) > 4 for column in head.T[full])
+
+
 def from_list_column(column: Column | pa.Array, source: object) -> Transactions:
     if not _is_list(column):
         raise InputError(
@@ -118,14 +146,19 @@ def from_list_column(column: Column | pa.Array, source: object) -> Transactions:
 
 
 def _from_long(ids: Column, items: Column, name: str, source: object) -> Transactions:
-    if ids.null_count:
-        row = pc.index(ids.is_null(), True).as_py() + 1
+    codes, distinct = encode(ids)  # Chunked, so unused categories do not come back as baskets.
+    blank = distinct.is_null(nan_is_null=True)
+    if distinct.type in (pa.string(), pa.large_string()):
+        blank = pc.or_kleene(blank, pc.invert(pc.binary_length(distinct).cast(pa.bool_())))
+    if blank.true_count:
+        rows = np.flatnonzero(to_numpy(blank.cast(pa.uint8()), np.bool_)[codes])
         raise InputError(
-            f"{source} has {ids.null_count:,} rows with no {name!r}, first data row {row:,}. "
+            f"{source} has {len(rows):,} rows with no {name!r}, first data row {rows[0] + 1:,}. "
             "Fill them in or remove them."
         )
-    baskets, distinct = encode(ids)  # Chunked, so unused categories do not come back as baskets.
-    return Transactions.from_pairs(len(distinct), baskets, *encode(items))
+    baskets = Transactions.from_pairs(len(distinct), codes, *encode(items))
+    refuse_unsplit(baskets, source, long=True)
+    return baskets
 
 
 def _from_padded(rows: int, columns: list[Column]) -> Transactions:
@@ -164,6 +197,14 @@ def occurrences(quantities: np.ndarray, where: str) -> np.ndarray:
     return quantities > 0
 
 
+def _is_id(quantities: np.ndarray) -> bool:
+    """Whether every row has its own number, in rising order or whole."""
+    if len(np.unique(quantities[:_FEW_ROWS])) < _FEW_ROWS:
+        return False
+    whole = np.all(quantities == np.floor(quantities))
+    return bool(np.all(np.diff(np.sort(quantities) if whole else quantities) > 0))
+
+
 def _from_one_hot(
     rows: int, names: list[Any], columns: list[Column], source: object
 ) -> Transactions:
@@ -171,7 +212,7 @@ def _from_one_hot(
     for name, column in zip(names, columns, strict=True):
         where = f"{source}, column {name!r},"
         quantities = _quantities(column, where)
-        if rows > 20 and np.all(np.diff(quantities.astype(float)) > 0):
+        if rows > _FEW_ROWS and _is_id(quantities):
             raise InputError(f"{where} looks like an id, not an item. Remove the column.")
         holders.append(np.flatnonzero(occurrences(quantities, where)))
     integers = all(isinstance(name, Integral) for name in names)

@@ -48,6 +48,11 @@ def _named(sites: Iterable[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:
     return named
 
 
+def _anchored(data: Any) -> Any:
+    here = isinstance(data, str | os.PathLike) and Path(data).exists()
+    return Path(data).absolute() if here else data
+
+
 @contextmanager
 def hosted(
     sites: Iterable[Any] | Mapping[str, Any],
@@ -63,6 +68,8 @@ def hosted(
         from tallyfold.itemsets.cluster import RemoteSite
 
         progress("reading on the workers", 0, 0)
+        # A worker would look for a relative path in its own folder, and may find another file.
+        named = [(name, _anchored(data)) for name, data in named]
         yield [
             RemoteSite(
                 name, client, client.submit(open_site, name, data, query, how, miner, pure=False)

@@ -79,7 +79,7 @@ def _load(data: Any, how: Reading, threads: int) -> Transactions:
         return read_file(data, how, threads)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
         return _from_matrix(data)
-    if hasattr(data, "collect"):  # A polars LazyFrame.
+    if hasattr(type(data), "collect"):  # A polars LazyFrame, and not a column of that name.
         data = data.collect()
     if hasattr(data, "columns") or (isinstance(data, np.ndarray) and data.ndim == 2):
         return frames.from_frame(data, how)

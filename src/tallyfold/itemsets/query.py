@@ -56,6 +56,8 @@ def check_whole(value: Any, name: str) -> None:
 
 def as_items(items: Any) -> tuple[Any, ...]:
     """One item or several, each once."""
+    if items is None:
+        return ()
     if isinstance(items, tuple) and not items:
         return ()
     single = isinstance(items, str) or not isinstance(items, Iterable)

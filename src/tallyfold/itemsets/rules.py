@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_RULES = 10_000_000
+_MOST_RULES = 2**31 // 32
 SIDES = ("antecedent", "consequent")
 MEASURES = (
     "support", "confidence", "lift", "leverage", "conviction", "jaccard", "kulczynski", "zhang",
@@ -105,7 +106,7 @@ def derive(
     least = np.array([-(-count * top // bottom) for count in distinct.tolist()], np.int64)[places]
     lift = 0.0 if min_lift is None else float(exact(min_lift, "min_lift"))
 
-    limit = min(max_rules or MAX_RULES, 2**31 // 32)
+    limit = min(max_rules or MAX_RULES, _MOST_RULES)
     splits = np.empty((limit + 1, 3), np.int32)
     offsets, items, counts, _ = sets
     fewest, most, most_left = sizes
@@ -118,10 +119,12 @@ def derive(
     if size > limit:
         raise LimitError(
             f"There are over {limit:,} rules, the limit. Raise min_confidence or min_lift, set "
-            "consequent, max_consequent or max_antecedent, or raise max_rules."
+            "consequent, max_consequent or max_antecedent"
+            + (", or raise max_rules." if limit < _MOST_RULES else ".")
         )
     whole, left, right = splits[:size].T
-    itemsets = to_lists(sets.offsets, labelled(sets.items, found.vocabulary))
+    room = size * int(sets.lengths.max(initial=0))
+    itemsets = to_lists(sets.offsets, labelled(sets.items, found.vocabulary, room))
     columns = _measures(sets.counts[whole], sets.counts[left], sets.counts[right], found.rows)
     sides = [itemsets.take(to_arrow(side)) for side in (left, right)]
     table = pa.Table.from_arrays([*sides, *map(to_arrow, columns.values())], [*SIDES, *columns])

@@ -107,7 +107,17 @@ def _top(at: Callable[[int, int, int], Counted], query: Query, floor: int, baske
                 return found
             if found.lengths.max(initial=0) < length:
                 break
-    for min_count in range(low, floor, -1):
-        if enough(found := at(min_count, query.longest, query.max_itemsets)):
+    # Past the budget, go down in growing steps, and back up from any that passes the limit.
+    low, step = floor - 1, 1
+    while True:
+        middle = max(high - step, (low + high) // 2)
+        try:
+            found = at(middle, query.longest, query.max_itemsets)
+        except LimitError:
+            if middle == high - 1:
+                raise
+            low = middle
+            continue
+        if enough(found) or middle == floor:
             return found
-    return at(floor, query.longest, query.max_itemsets)
+        high, step = middle, 2 * step

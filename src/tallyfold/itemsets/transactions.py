@@ -12,7 +12,7 @@ from tallyfold.common.arrow import to_arrow, to_lists, to_numpy
 from tallyfold.common.errors import InputError, LimitError
 from tallyfold.common.intrinsics import u
 from tallyfold.common.jit import kernel
-from tallyfold.itemsets.vocabulary import as_labels, positions, vocabulary_of
+from tallyfold.itemsets.vocabulary import as_labels, decoded, positions, vocabulary_of
 
 MAX_BASKET_LENGTH = 1_000_000
 MAX_BASKETS = 2**31 - 1
@@ -116,7 +116,7 @@ def encode(values: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
         if codes.view(np.uint32).max(initial=0) < len(values.dictionary):
             return codes, values.dictionary
     if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
+        values = decoded(values)
     if values.type in (pa.null(), pa.string_view()):
         values = values.cast(pa.large_string())
     if pa.types.is_nested(values.type):

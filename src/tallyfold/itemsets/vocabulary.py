@@ -12,6 +12,8 @@ from tallyfold.itemsets.query import Query
 
 Item = str | int
 
+_TEXT_BYTES = 2**31 - 1  # The most that a column of Arrow's ordinary text holds.
+
 MIXED = "Items must be all text or all integers. Convert them to one kind, for example with str()."
 
 
@@ -19,11 +21,18 @@ def is_text(labels: pa.Array) -> bool:
     return bool(labels.type == pa.string())
 
 
+def decoded(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """A categorical column's values. Arrow cannot take from the string views that polars sends."""
+    kind = values.type.value_type
+    kind = pa.large_string() if kind == pa.string_view() else kind
+    return values.cast(pa.dictionary(values.type.index_type, kind)).cast(kind)
+
+
 def as_labels(values: pa.Array) -> pa.Array:
     """`values` as text or as integers, with null where a cell is only padding."""
     kind = values.type
     if pa.types.is_dictionary(kind):
-        return as_labels(values.dictionary_decode())
+        return as_labels(decoded(values))
     if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         return values.cast(pa.string())
     try:
@@ -75,11 +84,15 @@ def look_up(items: Sequence[Item], vocabulary: pa.Array) -> np.ndarray:
     return np.array([places.get(str(item), -1) for item in items], np.int32)
 
 
-def labelled(items: np.ndarray, vocabulary: pa.Array) -> pa.Array:
-    """The labels of these positions."""
+def labelled(items: np.ndarray, vocabulary: pa.Array, room: int = 0) -> pa.Array:
+    """The labels of these positions, in a type that can also hold `room` of them."""
     size = len(vocabulary)
     if vocabulary.type == pa.int32() and size and to_numpy(vocabulary, np.int32)[-1] == size - 1:
         return to_arrow(items)  # A matrix's column numbers are their own labels.
+    if is_text(vocabulary):
+        longest = int(to_numpy(pc.binary_length(vocabulary), np.int32).max(initial=0))
+        if longest * max(len(items), room) > _TEXT_BYTES:
+            vocabulary = vocabulary.cast(pa.large_string())
     return vocabulary.take(to_arrow(items))
 
 

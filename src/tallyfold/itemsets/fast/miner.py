@@ -1,8 +1,11 @@
 """Lay the baskets out, search on every thread, and write the itemsets."""
 
+import math
+
 import numpy as np
 
 from tallyfold.common.arrow import empty
+from tallyfold.common.errors import LimitError
 from tallyfold.common.threads import stop_flag, thread_map
 from tallyfold.itemsets.counted import Counted, singletons
 from tallyfold.itemsets.fast import layouts, workspace
@@ -38,6 +41,8 @@ def mine_fast(
         if len(frequent) > limit:
             raise too_many_itemsets(limit)
         return singletons(frequent, totals[frequent])
+    if min_count == 1 and kind == "all" and among is None and math.comb(baskets.longest, 2) > limit:
+        raise too_many_itemsets(limit)  # Laying out so long a basket could take a minute.
     labels = frequent[(-totals[frequent]).argsort(kind="stable")]
     counts, size = totals[labels], len(labels)
     ranks = layouts.ranks_of(labels, len(totals))
@@ -114,8 +119,11 @@ def _write_out(
     limit: int,
 ) -> Counted:
     rows, cells = tasks[:, workspace.ITEMSETS :].sum(axis=0).tolist()
-    if cells > min(CELLS_PER_ITEMSET * max(limit, MAX_ITEMSETS), 2**31 - 1):
-        raise too_many_itemsets(limit)
+    if cells > (most := min(CELLS_PER_ITEMSET * max(limit, MAX_ITEMSETS), 2**31 - 1)):
+        raise LimitError(
+            f"The answer's {rows:,} itemsets pass the limit of {most:,} items in all. "
+            "Raise the threshold, set max_length, or ask for closed, maximal or top_k itemsets."
+        )
     found = Counted(empty(rows + 1, np.int32), empty(cells, np.int32), empty(rows, np.int64))
     found.offsets[0] = 0
 
