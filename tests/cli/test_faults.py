@@ -31,6 +31,8 @@ def limited(kind, most, words):
         preexec_fn=lambda: resource.setrlimit(kind, (most, most)),
         capture_output=True,
         text=True,
+        # Under a limit on file size, Python would leave cut-off bytecode in the environment.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
     )
 
 

@@ -118,6 +118,7 @@ def test_mixed_items_are_refused_at_every_support(rows, support):
         (pd.DataFrame(LONG), {"id_column": "item", "item_column": "order"}, "1 rows with no"),
         (["milk bread", "tea"], {}, "not a str"),
         ([1, 2], {}, "not a int"),
+        ([(1, 7), (1, 8)], BY_ID, "no columns"),
         ([[1.5]], {}, "integers"),
         ([[True]], {}, "not bool"),
         ([[("a", 1)]], {}, "text"),

@@ -92,6 +92,8 @@ def _load(data: Any, how: Reading, threads: int) -> Transactions:
             f"Cannot mine a {type(data).__name__}. "
             "Pass a path, a list of baskets, a data frame or a sparse matrix."
         )
+    if how.id_column is not None:
+        raise InputError("A list has no columns. For a long table, pass a data frame.")
     return _from_baskets(data if isinstance(data, list) else list(data))
 
 
