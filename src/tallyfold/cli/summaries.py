@@ -29,11 +29,15 @@ def _spelled(items: Iterable[object]) -> str:
     )
 
 
-def _deliver(result: Itemsets | Rules, output: Path | None, picture: Path | None) -> None:
+def _draw(result: Itemsets | Rules, picture: Path | None) -> None:
+    """Before anything is printed, as a closed pipe ends the command."""
     if picture:
         from tallyfold.itemsets.plots import save_plot
 
         save_plot(result.plot(), picture)
+
+
+def _deliver(result: Itemsets | Rules, output: Path | None, picture: Path | None) -> None:
     if len(result) > SHOWN:
         print(
             f"  ... and {len(result) - SHOWN:,} more" + ". Save them with -o FILE." * (not output)
@@ -47,6 +51,7 @@ def deliver_itemsets(
 ) -> None:
     if output:
         found.save(output, by_site)
+    _draw(found, picture)
     where = f" at {counted(len(found.sites), 'site')}" if found.sites else ""
     print(f"{counted(len(found), 'itemset')} in {counted(found.rows, 'basket')}{where}")
     if found.sites:
@@ -65,6 +70,7 @@ def deliver_itemsets(
 def deliver_rules(rules: Rules, output: Path | None, picture: Path | None) -> None:
     if output:
         rules.save(output)
+    _draw(rules, picture)
     print(counted(len(rules), "rule"))
     if len(rules):
         print(f"{'support':>9} {'confidence':>10} {'lift':>8}  rule")
