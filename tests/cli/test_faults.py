@@ -39,7 +39,8 @@ def limited(kind, most, words):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_long_kernel(threads):
     script = f"""
-import numpy as np, scipy.sparse, tallyfold
+import signal, numpy as np, scipy.sparse, tallyfold
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 baskets = scipy.sparse.csr_array(np.random.default_rng(0).random((40_000, 150)) < 0.8)
 tallyfold.mine(baskets, 0.7, kind="maximal")
 print("searching", flush=True)
