@@ -1,4 +1,5 @@
 include: "workflow/Snakefile"
+include: "benchmarks/benchmark.smk"
 
 
 # An included file's default target does not carry over, so it is named again here.

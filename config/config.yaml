@@ -2,6 +2,7 @@
 # mappings are merged key by key, and a list replaces the whole list. See README.md here.
 
 studies: [meta_arm, dara]
+results: results # The folder that this run writes to.
 alpha: 0.0025 # Of every one-sided test, as in the DARA slides.
 
 mirror: null # A folder that is read before the network. Also TALLYFOLD_MIRROR.
@@ -43,6 +44,7 @@ meta_arm:
 dara:
   data: [mutagenesis-structure, mutagenesis-b1, mutagenesis-b2, mutagenesis-b3, musk1, musk2]
   own: {} # Your own related tables: see docs/dara-study.md.
+  methods: null # null is every registered method. To run one variant alone: [ssga].
   folds: 10
   seeds: 10 # Each seed is one repeat of the cross-validation, and one search.
   fewer_seeds: {classifier: 3} # For slow methods. 0 leaves a method out.

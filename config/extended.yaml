@@ -1,5 +1,7 @@
 # Larger grids, and real transaction data. This takes hours.
 
+results: results/extended
+
 meta_arm:
   base: {items: 200, support: 0.002, length: 10, patterns: 500, pattern_length: 4}
   sweeps:

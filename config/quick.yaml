@@ -1,5 +1,7 @@
 # Every rule on tiny sizes, to check an installation. Its verdicts mean little.
 
+results: results/quick
+
 meta_arm:
   seeds: 3
   base: {records: 2000, items: 40, support: 0.01, patterns: 30}

@@ -1,27 +1,52 @@
 """Helpers that the study's tests share."""
 
+import json
 import os
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
-from tallyfold.study.config import read_yaml, settle
+import pyarrow.parquet as pq
+
+from tallyfold.common.documents import read_yaml
+from tallyfold.study.config import load_config
 from tallyfold.study.data import download, prepare
+from tallyfold.study.data.prepared import TABLES
 from tallyfold.study.job import Job
 from tallyfold.study.shipped import ROOT
 
 SOURCES = read_yaml(ROOT / "config/sources.yaml")
 
 
-def prepared_folder(source, folder, mirror=None):
-    """Prepare a source as the workflow does: from `mirror`, or else from the bundled tables."""
+def prepare_source(source, folder, mirror=None):
+    """Prepare a source as the workflow does, from `mirror` or else from the bundled tables.
+
+    Returns the path of its about.json.
+    """
     files, raw, receipt = SOURCES[source]["files"], folder / "raw", folder / f"{source}.json"
     settings = {"files": files, "raw": raw, "mirror": mirror, "offline": True, "fatal": False}
-    settings["obstacle"] = download.obstacle(files, raw, mirror, offline=True)
+    settings["missing"] = download.why_unavailable(files, raw, mirror, offline=True)
     download.main(Job({}, {"receipt": [receipt]}, settings))
-    prepare.main(Job({"receipt": [receipt]}, {"tables": [folder / source]}, SOURCES[source]))
-    return folder / source
+    tables = [folder / source / f"{name}.parquet" for name in TABLES[SOURCES[source]["format"]]]
+    outputs = {"about": [folder / source / "about.json"], "tables": tables}
+    prepare.main(Job({"receipt": [receipt]}, outputs, SOURCES[source]))
+    return outputs["about"][0]
+
+
+def reading(paths, outputs, config=None):
+    """A job that reads these files of runs, and expects the settings that they have now."""
+    digests = [
+        json.loads(pq.read_schema(p).metadata[b"tallyfold"])["settings_digest"] for p in paths
+    ]
+    return Job({"runs": list(paths)}, outputs, {"config": config, "runs": digests})
+
+
+def figure_files(folder, names):
+    return {
+        "png": [folder / f"{name}.png" for name in names],
+        "captions": [folder / "figures.json"],
+    }
 
 
 @contextmanager
@@ -58,4 +83,4 @@ def serving(files):
 def configured(overrides=None):
     """The workflow's config with `overrides`."""
     schema = ROOT / "workflow/schemas/config.schema.yaml"
-    return settle(ROOT / "config/config.yaml", schema, overrides or {})
+    return load_config(ROOT / "config/config.yaml", schema, overrides or {})

@@ -8,15 +8,15 @@ if TYPE_CHECKING:
     from tallyfold.common.errors import LimitError as LimitError
     from tallyfold.itemsets.api import mine as mine
     from tallyfold.itemsets.api import mine_sites as mine_sites
-    from tallyfold.itemsets.results import Itemsets as Itemsets
-    from tallyfold.itemsets.rules import Rules as Rules
-    from tallyfold.relational.classifier import RelationalClassifier as RelationalClassifier
-    from tallyfold.relational.dara import DARA as DARA
-    from tallyfold.relational.database import Database as Database
-    from tallyfold.relational.features import RelationalFeatures as RelationalFeatures
-    from tallyfold.relational.j48 import J48Classifier as J48Classifier
-    from tallyfold.relational.tables import Lookup as Lookup
-    from tallyfold.relational.tables import Table as Table
+    from tallyfold.itemsets.results.itemsets import Itemsets as Itemsets
+    from tallyfold.itemsets.results.rules import Rules as Rules
+    from tallyfold.relational.dara.estimator import DARA as DARA
+    from tallyfold.relational.data.database import Database as Database
+    from tallyfold.relational.data.schema import Lookup as Lookup
+    from tallyfold.relational.data.schema import Table as Table
+    from tallyfold.relational.features.estimator import RelationalFeatures as RelationalFeatures
+    from tallyfold.relational.j48.estimator import J48Classifier as J48Classifier
+    from tallyfold.relational.models.classifier import RelationalClassifier as RelationalClassifier
 
 # Loaded on first use: numba and scikit-learn take a second or more to import.
 _HOMES = {
@@ -24,15 +24,15 @@ _HOMES = {
     "LimitError": "common.errors",
     "mine": "itemsets.api",
     "mine_sites": "itemsets.api",
-    "Itemsets": "itemsets.results",
-    "Rules": "itemsets.rules",
-    "DARA": "relational.dara",
-    "RelationalFeatures": "relational.features",
-    "RelationalClassifier": "relational.classifier",
-    "J48Classifier": "relational.j48",
-    "Table": "relational.tables",
-    "Lookup": "relational.tables",
-    "Database": "relational.database",
+    "Itemsets": "itemsets.results.itemsets",
+    "Rules": "itemsets.results.rules",
+    "DARA": "relational.dara.estimator",
+    "RelationalFeatures": "relational.features.estimator",
+    "RelationalClassifier": "relational.models.classifier",
+    "J48Classifier": "relational.j48.estimator",
+    "Table": "relational.data.schema",
+    "Lookup": "relational.data.schema",
+    "Database": "relational.data.database",
 }
 __all__ = list(_HOMES)
 

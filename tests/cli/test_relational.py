@@ -9,7 +9,7 @@ from relational_support import shop, tables
 
 from tallyfold import RelationalFeatures
 from tallyfold.cli.main import run
-from tallyfold.relational.description import input_files
+from tallyfold.relational.io.description import input_files
 
 FILES = "customers.csv orders.csv --key customer_id"
 
@@ -220,12 +220,17 @@ def test_a_mistake_is_one_line_that_names_it(arguments, message, capsys):
     ("text", "message"),
     [
         ("target: [", "not valid YAML"),
-        ("- a", "described by keys and values"),
-        ("key: k", "Name the target table"),
-        ("{target: a.csv, lable: y}", "Unknown key 'lable'"),
-        ("{target: a.csv, children: [b.csv]}", "'children' of a target table cannot be"),
-        ("{target: a.csv, children: {b: {key: k}}}", "needs either `file:`"),
-        ("{target: a.csv, children: &a {b: {file: b.csv, children: *a}}}", "keys and values"),
+        ("- a", "must hold keys and values"),
+        ("key: k", "name the target table"),
+        ("{target: a.csv, lable: y}", "key 'lable'. Did you mean 'label'?"),
+        ("{target: a.csv, children: {b: {file: b, tiem: t}}}", "under children.b. Did you mean"),
+        ("{target: a.csv, children: [b.csv]}", "key children: ['b.csv'] is not of type"),
+        ("{target: a.csv, children: {b: }}", "key children.b: None is not of type"),
+        ("{target: a.csv, children: {b: {key: k}}}", "children.b: give either `file:`"),
+        ("{target: a.csv, children: {b: {file: b, table: b}}}", "children.b: give either `file:`"),
+        ("{target: a.csv, children: {b: {file: b, time: yes}}}", "time: give a column's name"),
+        ("{target: a.csv, lookups: [{file: b.csv}]}", "lookups.0: a look-up needs `key:`"),
+        ("{target: a.csv, children: &a {b: {file: b.csv, children: *a}}}", "contains itself"),
         ("{target: t, database: orders.csv}", "not a database"),
     ],
 )

@@ -1,13 +1,9 @@
 import ast
-import os
-import re
-import shutil
-import subprocess
-import sys
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
-from docs_support import ROOT
 
 import tallyfold
 
@@ -20,22 +16,45 @@ MAY_IMPORT = {
 }
 
 
-def test_a_kernel_follows_an_edit_to_its_helper_in_another_file(tmp_path):
-    """numba's own cache would give the old answer."""
-    copy = tmp_path / "tallyfold"
-    shutil.copytree(PACKAGE / "common", copy / "common")
-    (copy / "__init__.py").touch()
-    head = "from tallyfold.common.jit import kernel\n"
-    (copy / "outer.py").write_text(
-        f"{head}from tallyfold.inner import helper\n@kernel\ndef work(): return helper()\n"
-    )
-    script = "from tallyfold.outer import work; print(work(), len(work.stats.cache_hits))"
-    where = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    for answer, expected in [(1, "1 0"), (None, "1 1"), (22, "22 0")]:
-        if answer:
-            (copy / "inner.py").write_text(f"{head}@kernel\ndef helper(): return {answer}\n")
-        printed = subprocess.check_output([sys.executable, "-c", script], env=where, text=True)
-        assert printed.strip() == expected
+def imports_by_module():
+    """Every import of one of our modules, including those in functions or for type checking."""
+    paths = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    graph = {module: set() for module in paths}
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                graph[module] |= {alias.name for alias in node.names} & paths.keys()
+            elif isinstance(node, ast.ImportFrom) and node.module in paths:
+                named = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[module] |= {name if name in paths else node.module for name in named}
+    return graph
+
+
+def test_no_modules_import_each_other():
+    graph = imports_by_module()
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph) > 100
+
+
+@pytest.mark.parametrize("library", ["itemsets", "relational", "study"])
+def test_no_folders_of_a_library_import_each_other(library):
+    def folder(module):
+        _, top, *rest = [*module.split("."), "", ""]
+        return rest[0] if top == library and rest[1] else None
+
+    graph = defaultdict(set)
+    for module, imported in imports_by_module().items():
+        if folder(module):
+            graph[folder(module)] |= set(map(folder, imported)) - {None, folder(module)}
+    assert len(list(TopologicalSorter(graph).static_order())) > 3
+
+
+def test_no_folder_is_crowded():
+    assert max(Counter(path.parent for path in PACKAGE.rglob("*.py")).values()) <= 15
 
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
@@ -48,18 +67,3 @@ def test_imports_run_one_way(layer):
     }
     assert "common" in imported
     assert imported <= MAY_IMPORT[layer]
-
-
-def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target, anchor in re.findall(
-            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
-        ):
-            path = page.parent / target if target else page
-            assert path.exists(), f"{page.name} links to {target}"
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
-                slugs = [
-                    re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings
-                ]
-                assert anchor in slugs, f"{page.name} links to {target}#{anchor}"

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tallyfold import InputError
-from tallyfold.itemsets import tokens
-from tallyfold.itemsets.inputs import load
+from tallyfold.itemsets.io import tokens
+from tallyfold.itemsets.io.load import load
 
 BASKETS = [["007", "café au lait"], ["7", "NA", "café au lait"], ["007"], ["NA", "007"]]
 CLEAN = "".join(",".join(row) + "\n" for row in BASKETS)

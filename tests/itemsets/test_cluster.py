@@ -11,7 +11,7 @@ from baskets_support import random_baskets, write_baskets
 import tallyfold
 from tallyfold.cli.main import run
 from tallyfold.itemsets.exchange import coordination, owner
-from tallyfold.itemsets.inputs import Reading
+from tallyfold.itemsets.io.options import ReadOptions
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -104,12 +104,12 @@ def test_online_retail_by_country_in_all_three_ways(client, mirror, tmp_path):
     for name, counts, most in [("planned", planned, 4000), ("unplanned", [None] * 38, 12_000)]:
         folder = tmp_path / name
         for path, count in zip(sizes, counts, strict=True):
-            owner.summarise(path, 0.02, Reading(**columns), local_count=count).write(folder)
-        opened = coordination.open_sites([folder])
+            owner.summarise(path, 0.02, ReadOptions(**columns), local_count=count).write(folder)
+        opened = coordination.read_sites([folder])
         assert sum(len(site.summary.itemsets) for site in opened) < most
         for request in coordination.requests(opened):
             owner.answer(request, tmp_path / request.file).write(folder)
-        assert coordination.finish(coordination.open_sites([folder])) == pooled
+        assert coordination.finish(coordination.read_sites([folder])) == pooled
 
 
 def test_a_worker_killed_in_mid_run(client, paths):

@@ -19,9 +19,9 @@ import tallyfold
 from tallyfold import InputError, LimitError
 from tallyfold.itemsets.exchange import coordination, messages, owner
 from tallyfold.itemsets.exchange.messages import Message
-from tallyfold.itemsets.inputs import Reading
+from tallyfold.itemsets.io.options import ReadOptions
 
-PLAIN = Reading(layout="baskets")
+PLAIN = ReadOptions(layout="baskets")
 
 
 def summarise(path, support=0.05, **options):
@@ -29,14 +29,14 @@ def summarise(path, support=0.05, **options):
 
 
 def return_to_data(folder):
-    requests = coordination.requests(coordination.open_sites([folder]))
+    requests = coordination.requests(coordination.read_sites([folder]))
     for request in requests:
         owner.answer(Message.read(request.write(folder)), folder / request.file).write(folder)
     return {request.site: set(map(tuple, request.itemsets)) for request in requests}
 
 
 def finish(*paths, **options):
-    return coordination.finish(coordination.open_sites(paths), **options)
+    return coordination.finish(coordination.read_sites(paths), **options)
 
 
 def add_site(folder, name, seed, rows=300):
@@ -63,7 +63,7 @@ def test_one_return_to_data_is_exact(tmp_path_factory, parts, support, planned, 
     for number, part in enumerate(parts):
         path = write_baskets(folder / f"s{number}.csv", part)
         summarise(path, support, local_count=counts[number] if planned else None)
-    again = coordination.to_summarise_again(coordination.open_sites([folder]))
+    again = coordination.to_summarise_again(coordination.read_sites([folder]))
     assert not (planned and again)
     for summary in again:
         summarise(folder / summary.file, support, local_count=summary.local_count)

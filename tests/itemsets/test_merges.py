@@ -17,11 +17,10 @@ from hypothesis import strategies as st
 
 import tallyfold
 from tallyfold import InputError, LimitError
-from tallyfold.itemsets import hosting
-from tallyfold.itemsets.inputs import load
-from tallyfold.itemsets.planning import is_exact, plan_thresholds
-from tallyfold.itemsets.ptree import PTree
-from tallyfold.itemsets.ttree import TTree
+from tallyfold.itemsets.io.load import load
+from tallyfold.itemsets.merges.thresholds import is_exact, plan_thresholds
+from tallyfold.itemsets.tfp.ptree import PTree
+from tallyfold.itemsets.tfp.ttree import TTree
 
 THESIS_MERGES = ["brute-force", "apriori", "hybrid-1", "hybrid-2"]
 
@@ -91,7 +90,7 @@ def test_sites_past_the_memory_budget_wait_on_disk(tmp_path, monkeypatch):
     parts = [[row for row in random_baskets(seed, 400, 30, 5) if row] for seed in range(3)]
     paths = [write_baskets(tmp_path / f"{i}.dat", part, " ") for i, part in enumerate(parts)]
     resident = tallyfold.mine_sites(paths, 0.03)
-    monkeypatch.setattr(hosting, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr("tallyfold.itemsets.sites.open.RESIDENT_BYTES", 0)
     monkeypatch.setattr("tempfile.tempdir", str(scratch := tmp_path / "scratch"))
     scratch.mkdir()
     spilled = []
@@ -132,11 +131,8 @@ def test_planned_thresholds_are_exact_and_spend_the_budget(sizes, min_count, lev
 @given(baskets)
 def test_a_p_tree_node_counts_the_baskets_that_start_with_it(rows):
     loaded = load(rows)
-    tree, labels, path, nodes = PTree.of(loaded), loaded.vocabulary.to_pylist(), [], {}
-    for node, depth in enumerate(tree.depths):
-        own = tree.items[tree.offsets[node] : tree.offsets[node + 1]]
-        path = path[:depth] + [labels[item] for item in own]
-        nodes[tuple(path)] = tree.counts[node]
+    labels = loaded.vocabulary.to_pylist()
+    nodes = {tuple(labels[item] for item in items): count for items, count in PTree.of(loaded)}
     ordered = [tuple(sorted(set(row))) for row in rows if row]
     prefixes = {row[:size] for row in ordered for size in range(1, len(row) + 1)}
     below = {p: [row for row in ordered if row[: len(p)] == p] for p in prefixes}

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import tallyfold
 from tallyfold import InputError, LimitError
-from tallyfold.itemsets.fast import layouts, miner
+from tallyfold.itemsets.eclat import layouts, miner
 from tallyfold.itemsets.query import Query
 from tallyfold.itemsets.selection import select
 

@@ -5,11 +5,11 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, davies_bouldin_score
 
 from tallyfold import InputError
-from tallyfold.relational import genetic
-from tallyfold.relational.genetic import genetic_search
-from tallyfold.relational.kmeans import kmeans
-from tallyfold.relational.measures import Judge, davies_bouldin, gini
-from tallyfold.relational.reduction import reduce_records
+from tallyfold.relational.dara import genetic
+from tallyfold.relational.dara.fitness import ClusterScorer, davies_bouldin, gini
+from tallyfold.relational.dara.genetic import genetic_search
+from tallyfold.relational.dara.kmeans import kmeans
+from tallyfold.relational.dara.reduction import reduce_records
 
 
 def blobs(count=60, spread=0.15, seed=0):
@@ -47,7 +47,7 @@ def test_a_chromosome_is_measured_as_the_clustering_that_it_stands_for():
     chromosomes = np.random.default_rng(0).random((20, len(components))) < 0.2
     chromosomes[:, :2] = True
     for bits, measured in zip(
-        chromosomes, Judge(components, truth).measure(chromosomes), strict=True
+        chromosomes, ClusterScorer(components, truth).measure(chromosomes), strict=True
     ):
         labels = (centres @ centres[bits].T).argmax(axis=1)[components.labels]
         assert measured == pytest.approx(
@@ -84,7 +84,7 @@ def test_the_search_finds_the_best_of_all_chromosomes(fitness):
     _, similarity, truth = blobs(16, spread=2)
     components = reduce_records(similarity)
     every = np.array([c for c in product([0, 1], repeat=len(components)) if 2 <= sum(c) <= 4])
-    dbi, gi = np.maximum(Judge(components, truth).measure(every), 1e-6).T
+    dbi, gi = np.maximum(ClusterScorer(components, truth).measure(every), 1e-6).T
     best = (1 / (2 * dbi + 3 * gi) if fitness == "linear" else 2 / dbi + 3 / gi).max()
     found = genetic_search(components, truth, fitness=fitness, weights=(2, 3), mutation=0.1)
     assert found.history[-1] == pytest.approx(best)
@@ -134,7 +134,7 @@ def test_the_operators_act_at_their_stated_rates():
         lambda s: kmeans(s * np.nan, 2),
         lambda s: kmeans(s, 2).assign(s[:, :5]),
         lambda s: genetic_search(reduce_records(s), np.zeros(5)),
-        lambda s: Judge(reduce_records(s)).measure(np.ones((1, 1))),
+        lambda s: ClusterScorer(reduce_records(s)).measure(np.ones((1, 1))),
         lambda s: davies_bouldin(s, [0, 1]),
         lambda s: gini([0, 1], [0]),
     ],

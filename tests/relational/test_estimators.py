@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from relational_support import QUICK, shop, tables
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -23,11 +23,11 @@ from tallyfold import (
     RelationalClassifier,
     RelationalFeatures,
 )
-from tallyfold.relational import committee
-from tallyfold.relational.genetic import genetic_search
-from tallyfold.relational.reduction import reduce_records
-from tallyfold.relational.ridge import KernelRidge
-from tallyfold.relational.space import Space
+from tallyfold.relational.dara.genetic import genetic_search
+from tallyfold.relational.dara.reduction import reduce_records
+from tallyfold.relational.dara.tfidf import VectorSpace
+from tallyfold.relational.models import stacking
+from tallyfold.relational.models.ridge import KernelRidge
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
 
@@ -69,15 +69,35 @@ def test_other_records_rows_change_nothing_fitted(make):
         )
 
 
-def test_a_held_out_label_changes_no_prediction_for_its_fold():
+def test_ssga_reads_labels_only_when_it_is_fitted():
+    """Other training labels must change the clusters, or equal results would show nothing."""
     X, y, orders = shop()
-    flipped = np.where(np.arange(60) < 40, y, 1 - y)
-    model, split = (
-        classifier(MAKERS["ssga"](**tables(orders))),
-        [(np.arange(40), np.arange(40, 60))],
-    )
-    scores = [cross_val_score(model, X, labels, cv=split)[0] for labels in (y, flipped)]
-    assert sum(scores) == pytest.approx(1)
+    noise = np.random.default_rng(0).permutation(y)
+    make = partial(MAKERS["ssga"], **tables(orders), weights=(0, 1))
+    honest = make().fit(X[:40], noise[:40]).transform(X[40:])
+    assert not honest.equals(make().fit(X[:40], y[:40]).transform(X[40:]))
+
+    # The held-out labels are within reach here: in the Series, and in the scorer's hands.
+    split = [(np.arange(40), np.arange(40, 60))]
+    for held_out in (noise[40:], 1 - noise[40:]):
+        labels = pd.Series(np.append(noise[:40], held_out))
+        found = cross_validate(classifier(make()), X, labels, cv=split, return_estimator=True)
+        assert_frame_equal(found["estimator"][0][0].transform(X[40:]), honest)
+
+
+def test_random_labels_show_a_leak_if_there_is_one():
+    """Clustering before the split lets each test label shape its own feature."""
+    X, y, orders = shop(120)
+    make = partial(DARA, **tables(orders), weights=(0, 1), max_clusters=40, scale=0, random_state=0)
+    scores = []
+    for seed in range(5):
+        noise, keys = np.random.default_rng(seed).permutation(y), X[["customer_id"]]
+        inside = cross_val_score(classifier(make()), keys, noise, cv=4).mean()
+        before = cross_val_score(J48Classifier(), make().fit_transform(keys, noise), noise, cv=4)
+        scores.append((inside, before.mean()))
+    inside, before = np.mean(scores, axis=0)
+    three_errors = 3 * 0.5 / np.sqrt(5 * 120)
+    assert abs(inside - 0.5) < three_errors < before - 0.5
 
 
 @every_estimator
@@ -151,7 +171,7 @@ def test_forgetting_the_rows_of_new_records_is_pointed_out():
 
 def test_dara_is_its_stages():
     X, y, orders = shop()
-    space = Space(Database(**tables(orders)).records(X), p=2)
+    space = VectorSpace(Database(**tables(orders)).records(X), p=2)
     stages = genetic_search(reduce_records(space.similarity), y, seed=3)
     model = DARA(**tables(orders), p=2, random_state=3).fit(X, y)
     assert model.labels_.tolist() == stages.labels.tolist()
@@ -263,8 +283,8 @@ def test_three_text_classes():
     assert model.importances().index[0].startswith("region=")
 
 
-def test_beyond_the_panel_boosting_joins_even_with_a_class_of_one(monkeypatch):
-    monkeypatch.setattr(committee, "PANEL", 30)
+def test_beyond_the_validation_sample_boosting_joins_even_with_a_class_of_one(monkeypatch):
+    monkeypatch.setattr(stacking, "VALIDATION_RECORDS", 30)
     X, y, orders = shop(260)
     y[0] = 2
     model = MAKERS["classifier"](**tables(orders), p=(), n_clusters=0).fit(X[:200], y[:200])
@@ -274,8 +294,8 @@ def test_beyond_the_panel_boosting_joins_even_with_a_class_of_one(monkeypatch):
 
 
 def test_kernel_ridge_held_out_votes_are_true_leave_one_out_ones(monkeypatch):
-    monkeypatch.setattr("tallyfold.relational.ridge._PENALTIES", (0.3,))
-    monkeypatch.setattr("tallyfold.relational.ridge._SHARPNESS", np.array([2]))
+    monkeypatch.setattr("tallyfold.relational.models.ridge._PENALTIES", (0.3,))
+    monkeypatch.setattr("tallyfold.relational.models.ridge._SHARPNESS", np.array([2]))
     rows = np.random.default_rng(0).normal(size=(12, 3))
     kernel, targets = rows @ rows.T, np.eye(3)[np.arange(12) % 3]
     without_first = KernelRidge(kernel[1:, 1:], targets[1:]).predict_proba(kernel[:1, 1:])

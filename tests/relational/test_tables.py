@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from relational_support import bonded, molecules, shop, tables
 
 from tallyfold import Database, InputError, LimitError, Lookup, RelationalFeatures, Table
-from tallyfold.relational import features as features_module
+from tallyfold.relational.features import estimator as features_module
 
 RAW = {"p": (), "n_clusters": 0, "one_hot": False, "fill_missing": False}
 

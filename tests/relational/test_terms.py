@@ -11,9 +11,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import KBinsDiscretizer
 
 from tallyfold import Database, InputError, LimitError
-from tallyfold.relational import terms as terms_module
-from tallyfold.relational.binning import Encoding
-from tallyfold.relational.space import Space
+from tallyfold.relational.dara import terms as terms_module
+from tallyfold.relational.dara.binning import Encoding
+from tallyfold.relational.dara.tfidf import VectorSpace
 
 
 def records_of(rows, count=None):
@@ -41,7 +41,7 @@ ROWS = {"k": [0, 0, 1], "a": list("xxy"), "b": list("xyy"), "c": list("uuv")}
     ],
 )
 def test_a_term_joins_p_attributes_and_keeps_its_position(p, first):
-    assert bags(Space(records_of(ROWS), p))[0] == first
+    assert bags(VectorSpace(records_of(ROWS), p))[0] == first
 
 
 @settings(max_examples=40)
@@ -59,18 +59,18 @@ def test_counts_equal_those_of_a_plain_counter(seed, p, chunk):
         expected[owner].update(" & ".join(words[i : i + p]) for i in range(0, 5, p))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(terms_module, "_CELLS_PER_CALL", chunk)
-        space = Space(records, p)
+        space = VectorSpace(records, p)
         assert bags(space) == expected == bags(space, space.terms.count(records))
 
 
 def test_wide_rows_that_differ_in_one_attribute_are_different_terms():
     rows = pd.DataFrame(np.eye(200)).assign(k=range(200))
-    assert Space(records_of(rows), "all").counts.sum(axis=0).tolist() == [1] * 200 + [0]
+    assert VectorSpace(records_of(rows), "all").counts.sum(axis=0).tolist() == [1] * 200 + [0]
 
 
 def test_tf_idf_and_cosines_agree_with_scikit_learn():
     X, _, orders = shop()
-    space = Space(Database(**tables(orders)).records(X))
+    space = VectorSpace(Database(**tables(orders)).records(X))
     counts = space.counts.toarray()[:, :-1]
     # scikit-learn's unsmoothed idf is log(n / df) + 1.
     weights = counts * (TfidfTransformer(smooth_idf=False).fit(counts).idf_ - 1)
@@ -80,7 +80,7 @@ def test_tf_idf_and_cosines_agree_with_scikit_learn():
 
 
 def test_records_with_no_weighted_term_are_like_each_other_alone():
-    space = Space(records_of({"k": [0, 1, 2, 2], "a": list("xxxy")}))
+    space = VectorSpace(records_of({"k": [0, 1, 2, 2], "a": list("xxxy")}))
     assert space.similarity.tolist() == [[1, 1, 0], [1, 1, 0], [0, 0, 1]]
 
 
@@ -96,17 +96,17 @@ def test_bins_agree_with_scikit_learn(binning):
 
 def test_a_column_of_mostly_zeros_keeps_zero_apart():
     values = [0.0] * 95 + [1.5, 2.5, 3.5, 4.5, 5.5]
-    space = Space(records_of({"k": np.arange(100) % 4, "v": values}), bins=3)
+    space = VectorSpace(records_of({"k": np.arange(100) % 4, "v": values}), bins=3)
     assert space.terms.names() == ["t.v below 1.5", "t.v from 1.5", "no t"]
 
 
 def test_too_many_terms_are_refused(monkeypatch):
     monkeypatch.setattr(terms_module, "MAX_TERMS", 3)
     with pytest.raises(LimitError, match=r"more than 3 distinct terms. Lower p"):
-        Space(records_of(ROWS))
+        VectorSpace(records_of(ROWS))
 
 
 def test_vectors_of_another_space_do_not_reach_the_kernel():
     records = records_of(ROWS)
     with pytest.raises(InputError, match="this space's"):
-        Space(records, "all").compare(Space(records, 1).vectors)
+        VectorSpace(records, "all").compare(VectorSpace(records, 1).vectors)

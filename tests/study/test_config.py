@@ -1,15 +1,17 @@
 import pytest
 from study_support import SOURCES, configured
 
+from tallyfold.common.documents import read_yaml
 from tallyfold.common.errors import InputError
-from tallyfold.study.config import check_datasets, read_yaml
+from tallyfold.study.config import check_dara, check_meta_arm
 from tallyfold.study.shipped import ROOT
 
 
 @pytest.mark.parametrize("name", ["config", "quick", "extended"])
 def test_shipped_configs_are_valid(name):
     config = configured(read_yaml(ROOT / f"config/{name}.yaml"))
-    check_datasets(config["meta_arm"]["datasets"], SOURCES)
+    check_meta_arm(config["meta_arm"], SOURCES)
+    check_dara(config["dara"])
     assert config["alpha"] == 0.0025
 
 
@@ -35,6 +37,7 @@ def test_numbers_that_yaml_reads_as_text():
         ({"meta_arm": {"base": {"support": "0,01"}}}, "'0,01' is not of type 'number'"),
         ({"meta_arm": {"base": {"skew": float("nan")}}}, "meta_arm.base.skew"),
         ({"meta_arm": {"datasets": [{"name": "a", "support": 0.1}]}}, "either `source` or `files`"),
+        ({"results": "a/{b}"}, "results: name a folder, with no braces"),
         ({"meta_arm": None}, "meta_arm: None is not of type 'object'"),
         ({"mirror": "no such folder"}, "no such folder is not a folder"),
     ],
@@ -47,9 +50,14 @@ def test_a_bad_setting_is_named_in_one_line(overrides, words):
 
 def test_data_sets_need_distinct_names_and_known_sources():
     with pytest.raises(InputError, match="twice"):
-        check_datasets([{"name": "a", "source": "chess"}] * 2, SOURCES)
+        check_meta_arm({"datasets": [{"name": "a", "source": "chess"}] * 2}, SOURCES)
     with pytest.raises(InputError, match="not one of retail"):
-        check_datasets([{"name": "a", "source": "musk1"}], SOURCES)
+        check_meta_arm({"datasets": [{"name": "a", "source": "musk1"}]}, SOURCES)
+
+
+def test_each_shipped_config_has_a_results_folder_of_its_own():
+    paths = [ROOT / f"config/{name}.yaml" for name in ("config", "quick", "extended")]
+    assert len({configured(read_yaml(path))["results"] for path in paths}) == 3
 
 
 def test_the_environment_sets_mirror_and_offline(monkeypatch, tmp_path):

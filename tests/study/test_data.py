@@ -3,11 +3,11 @@ import json
 
 import pandas as pd
 import pytest
-from study_support import SOURCES, prepared_folder, serving
+from study_support import SOURCES, prepare_source, serving
 
 from tallyfold.common.errors import InputError
 from tallyfold.study.data import prepare
-from tallyfold.study.data.download import fetch, obstacle
+from tallyfold.study.data.download import fetch, why_unavailable
 from tallyfold.study.data.molecules import read_musk, read_mutagenesis
 from tallyfold.study.data.prepared import Prepared
 from tallyfold.study.job import Job
@@ -70,34 +70,36 @@ def test_offline_never_asks_even_for_a_damaged_file(server, tmp_path):
 def test_an_obstacle_gives_its_cause_and_remedy(server, tmp_path):
     url, state = server
     files = {"a.dat": {"url": url, "sha256": SHA}}
-    assert obstacle(files, tmp_path, None, offline=False) is None
-    assert "offline mode is on" in obstacle(files, tmp_path, None, offline=True)
+    assert why_unavailable(files, tmp_path, None, offline=False) is None
+    assert "offline mode is on" in why_unavailable(files, tmp_path, None, offline=True)
     state["fault"] = "gone"
-    reason = obstacle(files, tmp_path, None, offline=False)
+    reason = why_unavailable(files, tmp_path, None, offline=False)
     assert "127.0.0.1 did not serve it" in reason and "TALLYFOLD_MIRROR" in reason
     (tmp_path / "a.dat").write_bytes(BODY)
-    assert obstacle(files, tmp_path, None, offline=True) is None
+    assert why_unavailable(files, tmp_path, None, offline=True) is None
 
 
 @pytest.mark.parametrize("source", BUNDLED)
 def test_bundled_tables_stand_in_and_say_so(source, tmp_path):
-    prepared = Prepared.open(prepared_folder(source, tmp_path))
+    prepared = Prepared.open(prepare_source(source, tmp_path))
     assert (prepared.origin, prepared.counts) == ("bundled", SOURCES[source]["counts"])
     assert "could not be had" in prepared.missing
     assert list(prepared.table("molecules").columns) == ["molecule_id", "label"]
 
 
 def test_nothing_stands_in_for_baskets(tmp_path):
-    prepared = Prepared.open(prepared_folder("retail", tmp_path))
-    assert (prepared.origin, files_in(prepared.folder)) == ("missing", ["about.json"])
+    prepared = Prepared.open(prepare_source("retail", tmp_path))
+    assert (prepared.origin, len(prepared.table("baskets"))) == ("missing", 0)
 
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_originals_have_their_counts_and_equal_the_bundled_tables(source, mirror, tmp_path):
-    full = Prepared.open(prepared_folder(source, tmp_path / "full", mirror))
+    full = Prepared.open(prepare_source(source, tmp_path / "full", mirror))
     assert (full.origin, full.missing) == ("downloaded", None)
     assert full.counts == SOURCES[source]["counts"]
-    for path in prepared_folder(source, tmp_path).glob("*.parquet"):
+    for path in (
+        prepare_source(source, tmp_path).parent.glob("*.parquet") if source in BUNDLED else []
+    ):
         bundled = pd.read_parquet(path)
         pd.testing.assert_frame_equal(full.table(path.stem)[bundled.columns], bundled)
 
@@ -105,7 +107,7 @@ def test_originals_have_their_counts_and_equal_the_bundled_tables(source, mirror
 def test_wrong_counts_stop_the_run(tmp_path):
     receipt = tmp_path / "receipt.json"
     receipt.write_text(json.dumps({"missing": "offline"}))
-    job = Job({"receipt": [receipt]}, {"tables": [tmp_path / "musk1"]}, SOURCES["musk2"])
+    job = Job({"receipt": [receipt]}, {"about": [tmp_path / "musk1/about.json"]}, SOURCES["musk2"])
     with pytest.raises(InputError, match="should hold"):
         prepare.main(job)
 

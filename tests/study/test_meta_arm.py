@@ -2,17 +2,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from study_support import configured, prepared_folder
+from study_support import configured, figure_files, prepare_source, reading
 
 import tallyfold
-from tallyfold.common.errors import InputError
 from tallyfold.itemsets.merges import MERGES
-from tallyfold.study.findings import Findings, Verdict
 from tallyfold.study.job import Job
-from tallyfold.study.meta_arm import claims, figures, findings, generated, real, synthetic
-from tallyfold.study.meta_arm.evidence import COUNTS, Evidence, link_seconds
+from tallyfold.study.meta_arm import (
+    claims,
+    figures,
+    findings,
+    generated,
+    outputs,
+    plan,
+    real,
+    synthetic,
+)
 from tallyfold.study.meta_arm.grid import base_point, points
-from tallyfold.study.meta_arm.measure import Bench
+from tallyfold.study.meta_arm.runs import COUNTS, Runs, link_seconds
+from tallyfold.study.report.findings import Findings, Verdict
 
 NO_SWEEPS = {key: [] for key in configured()["meta_arm"]["sweeps"]}
 
@@ -21,20 +28,29 @@ def settings_with(sweeps=None, **changes):
     small = {"seeds": 2, "generators": ["quest"], "sweeps": NO_SWEEPS | (sweeps or {})}
     small["base"] = {"records": 400, "items": 20, "support": 0.05, "patterns": 10}
     config = configured({"meta_arm": small | changes})
-    return config["meta_arm"] | {"generator": "quest", "alpha": config["alpha"]}
+    return config["meta_arm"] | {"alpha": config["alpha"]}
+
+
+def write_partitions(folder, settings, seed):
+    files = {"partitions": [folder / f"synthetic/{seed}-{site}.parquet" for site in range(3)]}
+    synthetic.main(Job({}, files, plan.partition_settings(settings, "quest", seed)))
+    return files
 
 
 def run_generated(folder, settings):
-    partitions, runs = {"partitions": [folder / "synthetic"]}, folder / "quest.parquet"
-    synthetic.main(Job({}, partitions, settings))
-    generated.main(Job(partitions | {"code": []}, {"runs": [runs]}, settings))
-    return pd.read_parquet(runs)
+    paths = [folder / f"quest-{seed}.parquet" for seed in range(settings["seeds"])]
+    for seed, path in enumerate(paths):
+        own = plan.generated_settings(settings, "quest", seed)
+        generated.main(Job(write_partitions(folder, settings, seed), {"runs": [path]}, own))
+    return pd.concat(map(pd.read_parquet, paths))
 
 
 def found_in(folder, settings):
     runs = sorted(folder.glob("*.parquet"))
-    findings.main(Job({"runs": runs}, {"findings": [folder / "found.json"]}, settings))
-    return Findings.load(folder / "found.json")
+    findings.main(reading(runs, {"findings": [folder / "found.json"]}, settings))
+    found = Findings.load(folder / "found.json")
+    assert [table.name for table in found.tables] == outputs.table_names(settings)
+    return found
 
 
 def test_the_default_grid_spans_the_promised_ranges():
@@ -60,23 +76,14 @@ def test_rows_hold_the_pooled_answer_and_add_up(tmp_path):
 
 
 def test_the_base_point_is_read_from_the_written_partitions(tmp_path):
-    settings, folder = settings_with(seeds=1), {"partitions": [tmp_path / "synthetic"]}
-    synthetic.main(Job({}, folder, settings))
+    settings = settings_with()
+    files = write_partitions(tmp_path, settings, 0)
     part = synthetic.partitions(base_point(settings, "quest"), 0)[0]
-    assert part.read(tmp_path / "synthetic").to_arrow() == part.draw().to_arrow()
-    part.path(tmp_path / "synthetic").unlink()
+    assert part.read(files["partitions"][0]).to_arrow() == part.draw().to_arrow()
+    files["partitions"][0].unlink()
+    own = plan.generated_settings(settings, "quest", 0)
     with pytest.raises(FileNotFoundError):
-        generated.main(Job(folder | {"code": []}, {"runs": [tmp_path / "r.csv"]}, settings))
-
-
-def test_a_new_point_or_seed_leaves_finished_runs_alone(tmp_path, capsys):
-    before = run_generated(tmp_path, settings_with())
-    capsys.readouterr()
-    after = run_generated(tmp_path, settings_with({"skew": [1]}, seeds=3))
-    news = [line.split(": ")[1][:6] for line in capsys.readouterr().out.splitlines()]
-    assert news == ["1 of 2", "1 of 2", "2 of 2"]
-    kept = after.query("point == 'base' and seed < 2").reset_index(drop=True)
-    pd.testing.assert_frame_equal(kept, before)  # The timings too, so nothing ran again.
+        generated.main(Job(files, {"runs": [tmp_path / "r.csv"]}, own))
 
 
 def test_a_merge_that_disagrees_stops_the_run(tmp_path, monkeypatch):
@@ -90,11 +97,6 @@ def test_a_merge_that_disagrees_stops_the_run(tmp_path, monkeypatch):
         run_generated(tmp_path, settings_with())
 
 
-def test_an_unknown_algorithm_is_refused():
-    with pytest.raises(InputError, match="'aprior' is not in benchmark"):
-        Bench.configured(settings_with(algorithms=["aprior"]), 1)
-
-
 def test_refused_and_missing_data_are_marked_as_such(tmp_path):
     (tmp_path / "big.dat").write_text("1 2\n2 3\n" * 100)
     (tmp_path / "tiny.dat").write_text(" ".join(map(str, range(40))) + "\n")
@@ -105,8 +107,14 @@ def test_refused_and_missing_data_are_marked_as_such(tmp_path):
         {"name": "cut", "files": [str(files[0])], "support": 0.1, "sites": 3, "split": "shuffled"},
     ]
     settings = settings_with(datasets=datasets)
-    inputs = {"data": [*files, prepared_folder("retail", tmp_path), files[0]], "code": []}
-    real.main(Job(inputs, {"runs": [tmp_path / "real.parquet"]}, settings))
+    inputs = [
+        {"files": files},
+        {"about": [prepare_source("retail", tmp_path)]},
+        {"files": files[:1]},
+    ]
+    for name, given in zip(plan.datasets(settings), inputs, strict=True):
+        own = plan.real_settings(settings, name, 0)
+        real.main(Job(given, {"runs": [tmp_path / f"real-{name}.parquet"]}, own))
     run_generated(tmp_path, settings)
     found = found_in(tmp_path, settings)
     tables = {table.name: table for table in found.tables}
@@ -124,11 +132,12 @@ def test_one_seed_and_one_algorithm_give_no_verdicts(tmp_path):
     found = found_in(tmp_path, settings)
     assert {claim.verdict for claim in found.claims + found.additions} == {Verdict.NOT_RUN}
     folder = tmp_path / "figures"
-    figures.main(Job({"runs": [tmp_path / "quest.parquet"]}, {"figures": [folder]}, settings))
+    inputs = {"runs": [tmp_path / "quest-0.parquet"], "findings": [tmp_path / "found.json"]}
+    figures.main(Job(inputs, figure_files(folder, outputs.figure_names(settings)), {}))
     assert (folder / "sweep_skew.png").exists()
 
 
-def invented(tmp_path, where, measure, value):
+def invented(where, measure, value):
     """Runs in which every claim of the thesis holds, but for one measure of some rows."""
     plan = {  # Merge seconds, RTD entries and returns.
         "benchmark": (8, 900, 4),
@@ -150,8 +159,7 @@ def invented(tmp_path, where, measure, value):
     )
     runs["total_seconds"] = runs["merge_seconds"]
     runs.loc[runs.eval(where), measure] = value
-    runs.to_parquet(tmp_path / "runs.parquet")
-    return Evidence([tmp_path / "runs.parquet"], settings_with(seeds=10))
+    return Runs(runs, settings_with(seeds=10))
 
 
 @pytest.mark.parametrize(
@@ -166,14 +174,14 @@ def invented(tmp_path, where, measure, value):
         ("algorithm == 'hybrid-2'", "rtd_rounds", 4, {5: Verdict.IN_PART}),
     ],
 )
-def test_each_verdict_follows_the_runs(tmp_path, where, measure, value, changed):
-    runs = invented(tmp_path, where, measure, value)
+def test_each_verdict_follows_the_runs(where, measure, value, changed):
+    runs = invented(where, measure, value)
     verdicts = [claim.verdict for claim in claims.thesis_claims(runs)]
     assert verdicts == [changed.get(number, Verdict.REPRODUCED) for number in range(6)]
 
 
-def test_pairs_are_matching_data_sets_on_log_time(tmp_path):
-    runs = invented(tmp_path, "index == 3", "merge_seconds", np.nan)
+def test_pairs_are_matching_data_sets_on_log_time():
+    runs = invented("index == 3", "merge_seconds", np.nan)
     seconds = runs.frame.query("point == 'base'").pivot(
         index="seed", columns="algorithm", values="merge_seconds"
     )

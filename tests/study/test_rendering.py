@@ -6,11 +6,19 @@ import subprocess
 import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
+from study_support import figure_files
 
-from tallyfold.study import figures, tables
-from tallyfold.study.findings import Choice, Claim, Column, Findings, Table, Verdict
 from tallyfold.study.job import Job
-from tallyfold.study.report import page, publish
+from tallyfold.study.report import figures, page, publish, tables
+from tallyfold.study.report.findings import (
+    Choice,
+    Claim,
+    Column,
+    Findings,
+    Provenance,
+    Table,
+    Verdict,
+)
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -28,7 +36,6 @@ TABLE = Table(
     [{"name": name, "mean": -1.26, "sd": 2} for name in AWKWARD]
     + [{"name": "late", "status": "not run"}, {"name": "none", "mean": float("nan"), "sd": 1}],
     notes=[AWKWARD[1]],
-    headline=True,
 )
 CELLS = [[name, "-1.3 ± 2.0 ●"] for name in AWKWARD] + [["late", "not run"], ["none", "–"]]
 
@@ -43,7 +50,7 @@ def plates():
     axes.plot([1, 2], [1, 3000], **figures.style("a new method"))
     axes.set(title="$ \\nosuch{ $", yscale="log")  # As mathtext, this would not draw.
     figures.plain_log_ticks(axes.yaxis)
-    yield figures.Plate("lines", AWKWARD[0], AWKWARD[0], figure, headline=True)
+    yield figures.CaptionedFigure("lines", AWKWARD[0], AWKWARD[0], figure)
 
 
 @pytest.fixture(scope="module")
@@ -52,15 +59,24 @@ def results(tmp_path_factory):
     claims = [Claim(AWKWARD[0], verdict, AWKWARD[5], ["awkward", "lines"]) for verdict in Verdict]
     ours = [Claim("Ours is fast.", Verdict.NOT_REPRODUCED, "", [])]
     choices, not_run = [Choice(*AWKWARD[:3])], {AWKWARD[0]: "Go online."}
-    findings = Findings("A study", AWKWARD[0], "0", claims, [TABLE], choices, ours, not_run)
-    findings.save(folder / "a.json")
-    inputs = {"findings": [folder / "a.json"], "figures": [folder], "tables": [folder]}
-    inputs |= {"data": [], "own_files": []}
-    outputs = {"tables": [folder], "published": [folder / "published"]}
-    outputs |= {"report": [folder / "report.html"], "readme": [folder / "README.md"]}
-    figures.save_figures(folder, plates())
-    for stage in (tables, page, publish):
-        stage.main(Job(inputs, outputs, {"name": AWKWARD[0]}))
+    origins = {AWKWARD[0]: {"origin": "own", "sha256": {AWKWARD[0]: "00"}}}
+    provenance = Provenance({"name": AWKWARD[0]}, "", {"Machine": AWKWARD[:2]}, origins)
+    empty = Table("empty", "No rows", "", TABLE.columns, [])
+    Findings(
+        "A study", AWKWARD[0], "0", claims, [TABLE, empty], choices, provenance,
+        ["awkward", "lines"], ours, not_run,
+    ).save(folder / "a.json")  # fmt: skip
+    inputs = {"findings": [folder / "a.json"], "captions": [folder / "figures.json"]}
+    figures.save_figures(Job({}, figure_files(folder, ["lines", "undrawn"]), {}), plates())
+    tables.main(Job(inputs, {"csv": [folder / "awkward.csv", folder / "empty.csv"]}, {}))
+    page.main(
+        Job(inputs, {"report": [folder / "report.html"], "readme": [folder / "README.md"]}, {})
+    )
+    copies = {
+        "readme": [folder / "published/README.md"],
+        "copies": [folder / "published/a/lines.png"],
+    }
+    publish.main(Job(inputs | {"originals": [folder / "lines.png"]}, copies, {}))
     return folder
 
 
@@ -108,6 +124,13 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(results):
     assert verdicts == [*Verdict, "does not hold"]
     assert soup.select_one(".warning").text == f"Not run: {AWKWARD[0]}. Go online."
     assert AWKWARD[5] in soup.select_one(".effect").text
+
+
+def test_a_table_or_figure_with_no_rows_is_a_file_but_not_in_the_report(results):
+    assert (results / "empty.csv").read_text() == '"name","mean","sd"\n'
+    assert (results / "undrawn.pdf").read_bytes().startswith(b"%PDF")
+    soup = BeautifulSoup((results / "report.html").read_text(), "html.parser")
+    assert (len(soup.find_all("table")), len(soup.find_all("img"))) == (1, 1)
 
 
 def test_figures_come_as_pdf_and_png_at_column_width(results):

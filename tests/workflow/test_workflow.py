@@ -1,63 +1,29 @@
 """The workflow as users run it. One run, from an installed wheel, serves most of these tests."""
 
 import hashlib
-import os
 import re
 import shutil
-import signal
-import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import workflow_support
 import yaml
 from bs4 import BeautifulSoup
-from docs_support import blocks
 from hatchling.builders.wheel import WheelBuilder
 from study_support import serving
+from workflow_support import example, jobs_in, listing, run
 
-from tallyfold.study.findings import Findings
+from tallyfold.study.report.findings import Findings
 from tallyfold.study.shipped import ROOT
 
 pytestmark = pytest.mark.xdist_group("workflow")
 
 QUICK = ROOT / "config/quick.yaml"
-SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
+SNAKEMAKE = [*workflow_support.SNAKEMAKE, "--snakefile", ROOT / "Snakefile"]
 EXPERIMENTS = {"generate", "meta_arm_generated", "dara_runs"}
-
-
-def run(command, folder, fails=False, **environment):
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=os.environ | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert bool(done.returncode) == fails, done.stdout
-    return done.stdout
-
-
-def rules_in(output):
-    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
-
-
-def example(page, first_line):
-    """The code block of a docs page that starts with `first_line`."""
-    [block] = [code for _, code in blocks(f"docs/{page}") if code.startswith(first_line)]
-    return block
-
-
-def listing(folder):
-    return {
-        path: path.stat().st_mtime_ns
-        for path in folder.rglob("*")
-        if "__pycache__" not in path.parts and path.is_file()
-    }
 
 
 @dataclass
@@ -96,7 +62,8 @@ def installed(tmp_path_factory):
 
 
 def test_the_wheel_makes_a_report_offline_and_writes_nothing_into_itself(installed):
-    results = installed.folder / "results"
+    results = installed.folder / "results/quick"
+    assert not list(installed.site.rglob("*benchmark*"))
     assert installed.untouched and f"Snakefile: {installed.site}" in installed.output
     page = BeautifulSoup((results / "report.html").read_text(), "html.parser")
     assert all(page.find(id=link["href"][1:]) for link in page.find_all("a"))
@@ -112,7 +79,7 @@ def test_the_wheel_makes_a_report_offline_and_writes_nothing_into_itself(install
 
 
 def test_what_was_not_run_is_said_in_the_tables_the_report_and_the_last_lines(installed):
-    results = installed.folder / "results"
+    results = installed.folder / "results/quick"
     assert re.search("Not run: Mutagenesis B3.*TALLYFOLD_MIRROR", installed.output[-1000:])
     page = BeautifulSoup((results / "report.html").read_text(), "html.parser")
     assert "TALLYFOLD_MIRROR" in page.select_one(".warning").text
@@ -126,41 +93,43 @@ def test_a_second_run_does_nothing(installed):
 
 def test_a_mirror_fills_in_what_was_missing(installed, mirror, tmp_path):
     folder = shutil.copytree(installed.folder, tmp_path / "copy")
-    installed.reproduce("results/findings/dara.json", folder=folder, TALLYFOLD_MIRROR=str(mirror))
-    assert Findings.load(folder / "results/findings/dara.json").not_run == {}
+    installed.reproduce(
+        "results/quick/findings/dara.json", folder=folder, TALLYFOLD_MIRROR=str(mirror)
+    )
+    assert Findings.load(folder / "results/quick/findings/dara.json").not_run == {}
     for name in ("musk1", "mutagenesis-structure"):
-        path = f"results/runs/dara/{name}.csv"
-        assert (folder / path).read_text() == (installed.folder / path).read_text()
+        path = f"results/quick/runs/dara/{name}.parquet"
+        full, bundled = (pd.read_parquet(top / path) for top in (folder, installed.folder))
+        pd.testing.assert_frame_equal(full.drop(columns="made"), bundled.drop(columns="made"))
 
 
 @pytest.mark.parametrize(
     ("name", "experiments"),
     [
-        ("relational/genetic.py", {"dara_runs"}),
+        ("relational/dara/genetic.py", {"dara_runs"}),
         ("itemsets/merges/thesis.py", {"meta_arm_generated"}),
-        ("study/figures.py", set()),
+        ("study/report/figures.py", set()),
+        ("study/report/templates/report.css", set()),
     ],
 )
 def test_an_edit_reruns_its_own_stage(installed, request, name, experiments):
     installed.edited(request, name, "EDITED = True\n")
-    rules = rules_in(installed.reproduce("--dry-run"))
+    rules = set(jobs_in(installed.reproduce("--dry-run")))
     assert "write_report" in rules and rules & EXPERIMENTS == experiments
 
 
 def test_a_change_of_alpha_reruns_no_experiment(installed):
-    rules = rules_in(installed.reproduce("--dry-run", "--config", "alpha=0.01"))
+    rules = set(jobs_in(installed.reproduce("--dry-run", "--config", "alpha=0.01")))
     assert "meta_arm_findings" in rules and not rules & EXPERIMENTS
 
 
-def test_publish_and_snakemakes_own_report(installed, tmp_path):
+def test_publish(installed, tmp_path):
     folder = shutil.copytree(installed.folder, tmp_path / "copy")
     installed.reproduce("publish", folder=folder)
-    published = folder / "results/published"
+    published = folder / "results/quick/published"
     pictures = re.findall(r'src="(.*?)"', (published / "README.md").read_text())
     assert pictures and all((published / name).exists() for name in pictures)
     assert (published / "meta_arm/traffic.tex").exists()
-    installed.reproduce("--report", "jobs.html", folder=folder)
-    assert "sweep_sources" in (folder / "jobs.html").read_text()
 
 
 def test_the_documented_files_and_merge_join_the_study(installed, request, tmp_path):
@@ -173,7 +142,7 @@ def test_the_documented_files_and_merge_join_the_study(installed, request, tmp_p
     merge = example(page, f"# {merges}/hybrid_3.py")
     (installed.site / "tallyfold/itemsets/merges/hybrid_3.py").write_text(merge)
     installed.edited(request, "itemsets/merges/__init__.py", example(page, f"# {merges}/__init__"))
-    target = "results/findings/meta_arm.json"
+    target = "results/quick/findings/meta_arm.json"
     installed.reproduce("--configfile", "shops.yaml", target, folder=tmp_path)
     findings = Findings.load(tmp_path / target)
     [table] = [table for table in findings.tables if table.name == "real_traffic"]
@@ -191,37 +160,12 @@ def test_a_checkout_on_one_core_gives_the_same_tables(installed, tmp_path):
     run([*SNAKEMAKE, "tables", "--cores", "1", "--configfile", QUICK], tmp_path)
     compared = 0
     for study in ("meta_arm", "dara"):
-        for table in Findings.load(tmp_path / f"results/findings/{study}.json").tables:
-            path = f"results/tables/{study}/{table.name}.csv"
+        for table in Findings.load(tmp_path / f"results/quick/findings/{study}.json").tables:
+            path = f"results/quick/tables/{study}/{table.name}.csv"
             if not table.timed:
                 compared += 1
                 assert (tmp_path / path).read_text() == (installed.folder / path).read_text()
     assert compared > 5
-
-
-def test_a_killed_run_resumes(tmp_path):
-    target = "results/runs/meta_arm/quest.parquet"
-    command = [*SNAKEMAKE, target, "--cores", "1", "--configfile", QUICK]
-    command += ["--config", "meta_arm={seeds: 12}"]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **quiet) as killed:
-        while killed.poll() is None and not list(tmp_path.glob("results/**/*.json")):
-            time.sleep(0.01)
-        os.killpg(killed.pid, signal.SIGKILL)
-    finished = {path: path.read_text() for path in tmp_path.glob("results/**/*.json")}
-    assert 0 < len(finished) < 60 and not (tmp_path / target).exists()
-    (tmp_path / target).write_text("cut off")
-    run([*command, "--unlock"], tmp_path)
-    run([*command, "--rerun-incomplete"], tmp_path)
-    assert len(pd.read_parquet(tmp_path / target).groupby(["point", "seed"])) == 60
-    assert all(path.read_text() == text for path, text in finished.items())
-
-
-def test_a_forced_run_starts_afresh(installed, tmp_path):
-    folder = shutil.copytree(installed.folder, tmp_path / "copy")
-    target = "results/runs/meta_arm/quest.parquet"
-    output = installed.reproduce(target, "--forcerun", "meta_arm_generated", folder=folder)
-    assert "quest, seed 0: 5 of 5 points were new" in output
 
 
 def test_downloads_through_the_workflow(tmp_path):
@@ -259,20 +203,16 @@ def test_lint(tmp_path):
     assert "good condition" in run([*SNAKEMAKE, "--lint"], tmp_path)
 
 
-def test_the_default_target_declares_its_resources(tmp_path):
+def test_the_default_run_has_many_jobs_that_declare_their_resources(tmp_path):
     jobs = run([*SNAKEMAKE, "--dry-run", "--cores", "3"], tmp_path).split("\nrule ")
     working = [job for job in jobs if "log: " in job]
-    assert any(job.startswith("write_report") for job in working)
+    assert sum(job.startswith(("meta_arm_generated", "dara_runs")) for job in working) == 80
     assert all("mem_mb=" in job and "runtime=" in job for job in working)
     assert all("threads: 3" in job for job in jobs if job.startswith("meta_arm_generated"))
 
 
-def test_the_documented_module(tmp_path):
-    (tmp_path / "Snakefile").write_text(example("workflow.md", "# Snakefile"))
-    snakemake = [sys.executable, "-m", "snakemake", "--cores", "1"]
-    run([*snakemake, "reproduction/data/prepared/musk1"], tmp_path)
-    assert (tmp_path / "reproduction/data/prepared/musk1/molecules.parquet").exists()
-    assert "tallyfold_write_report" in rules_in(run([*snakemake, "-n", "tallyfold_all"], tmp_path))
+def test_the_benchmark_is_a_target_of_a_checkout(tmp_path):
+    assert jobs_in(run([*SNAKEMAKE, "benchmark", "--dry-run"], tmp_path))["benchmark_runs"] == 10
 
 
 def test_a_job_runs_through_a_cluster_executor(tmp_path):
@@ -285,6 +225,12 @@ def test_a_job_runs_through_a_cluster_executor(tmp_path):
         "-c2",
     ]
     run(
-        [*SNAKEMAKE, "data/prepared/musk1", *cluster, "--seconds-between-status-checks=1"], tmp_path
+        [
+            *SNAKEMAKE,
+            "data/prepared/musk1/about.json",
+            *cluster,
+            "--seconds-between-status-checks=1",
+        ],
+        tmp_path,
     )
     assert (tmp_path / "data/prepared/musk1/molecules.parquet").exists()

@@ -1,85 +1,114 @@
-# The config, and how every rule calls its stage in the tallyfold package.
+# The config, the paths, and how every rule calls its stage in the tallyfold package.
 
 import json
-import os
 import re
 import sys
 import time
-from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
+from tallyfold.common.documents import read_yaml
 from tallyfold.common.errors import InputError
-from tallyfold.study.code import source_digest
-from tallyfold.study.config import check_datasets, read_yaml, settle
-from tallyfold.study.findings import Findings
-from tallyfold.study.shipped import PACKAGE
+from tallyfold.study.code import files_digest, source_files
+from tallyfold.study.config import check_dara, check_meta_arm, load_config
+from tallyfold.study.job import settings_digest
 
 try:
-    SETTLED = settle(
-        workflow.source_path("../../config/config.yaml"),
-        workflow.source_path("../schemas/config.schema.yaml"),
-        config,
+    config.update(
+        load_config(
+            workflow.source_path("../../config/config.yaml"),
+            workflow.source_path("../schemas/config.schema.yaml"),
+            config,
+        )
     )
-    SOURCES = read_yaml(SETTLED["sources"] or workflow.source_path("../../config/sources.yaml"))
-    check_datasets(SETTLED["meta_arm"]["datasets"], SOURCES)
+    SOURCES = read_yaml(config["sources"] or workflow.source_path("../../config/sources.yaml"))
+    check_meta_arm(config["meta_arm"], SOURCES)
+    check_dara(config["dara"])
 except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
-config.update(SETTLED)
 
 STARTED = time.time()
 ENVIRONMENT = "../envs/tallyfold.yaml"
 
-
-def settings(values):
-    """A stage's settings, or a function of the wildcards that gives them. A change reruns it."""
-    return lambda wildcards: json.dumps(values(wildcards) if callable(values) else values)
-
-
-def files(wildcards, input, output):
-    """The interpreter that runs Snakemake, whatever is on PATH, and a job's files by name."""
-
-    def named(paths):
-        listed = {name: [p] if isinstance(p, str) else list(p) for name, p in paths.items()}
-        # A job finds these itself. On its command line they would bury an error message.
-        return {name: p for name, p in listed.items() if name not in ("code", "templates")}
-
-    return {"python": sys.executable, "named": json.dumps([named(input), named(output)])}
+RESULTS = config["results"]
+# A run with a results folder of its own also keeps its logs and generated data there, so that it
+# overwrites nothing of another run's. Downloads are the same for all, and are shared.
+LOGS, SYNTHETIC = (
+    folder if RESULTS == "results" else f"{RESULTS}/{folder}"
+    for folder in ("logs", "data/synthetic")
+)
+RECEIPT = "data/raw/{source}.json"
+SETTINGS_CHANGED = ".snakemake/settings-changed"
 
 
-def job(stage):
-    """The command that calls `main(job)` in the module tallyfold.study.<stage>.
+wildcard_constraints:
+    study="meta_arm|dara|dara_search",
+    generator="quest|independent",
+    seed="0|[1-9][0-9]*",
 
-    It ends in a digest of the stage's source files. So an edit changes the command, which
-    reruns the rule, and no log is flooded with those files' names as inputs.
+
+def job(module, other_files=()):
+    """The shell command that runs a stage. Errors go to the terminal as well as to the log.
+
+    It ends in a digest of the stage's source files and the `other_files`. So an edit to one of them
+    changes the command, and Snakemake runs the rule again.
     """
     return (
-        f"{{params.files[python]:q}} -P -m tallyfold.study {stage}"
-        " {params.files[named]:q} {params.settings:q} {threads} 2>&1 | tee {log:q}"
-        f" # code {source_digest(f'tallyfold.study.{stage}')}"
+        f"{{params.files[python]:q}} -P -m {module} {{params.files[named]:q}} {{params.settings:q}}"
+        " {threads} 2>&1 >>{log:q} | tee -a {log:q}"
+        f" # code {files_digest([*source_files(module), *other_files])}"
     )
 
 
-def prepared(source):
-    return f"data/prepared/{source}"
+def files(wildcards, input, output):
+    """The interpreter that runs Snakemake, whatever is on PATH, and the job's files by name."""
+    named = [
+        {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in side.items()}
+        for side in (input, output)
+    ]
+    return {"python": sys.executable, "named": json.dumps(named)}
 
 
-def runs(name):
-    return multiext(f"results/runs/{name}", ".parquet", ".csv")
+def as_json(settings):
+    """A function of the wildcards that gives a job's settings, as one that gives them as text."""
+    return lambda wildcards: json.dumps(settings(wildcards))
 
 
-@cache
-def download_needs(source):
-    """What decides a download. Where the files come from does not, so that reruns nothing."""
-    from tallyfold.study.data.download import obstacle
+def if_changed(rule, settings):
+    """An input that is newer than the rule's output exactly when other settings made that output.
 
-    wanted, raw = SOURCES[source]["files"], "data/raw"
-    missing = obstacle(wanted, Path(raw), config["mirror"], config["offline"])
-    fatal = bool(missing) and config["require_downloads"]
-    return {"files": wanted, "raw": raw, "obstacle": missing, "fatal": fatal}
+    Snakemake notices changed settings only through .snakemake/, which a copy of results/ lacks. So
+    each job writes a digest of its settings into its first output, and this looks for it there.
+    """
+
+    def marker(wildcards):
+        output = Path(getattr(rules, rule).output[0].format(**wildcards))
+        digest = settings_digest(settings(wildcards)).encode()
+        changed = output.exists() and digest not in output.read_bytes()
+        # As a module, the workflow has a prefix before all its paths.
+        path = Path(rules.download.output.receipt.removesuffix(RECEIPT), SETTINGS_CHANGED)
+        if changed or not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{time.time_ns()}\n")
+        return SETTINGS_CHANGED if changed else ancient(SETTINGS_CHANGED)
+
+    return marker
 
 
-def download_settings(wildcards, output):
-    """Snakemake does not track a parameter that takes `output`."""
-    where = {key: config[key] for key in ("mirror", "offline")}
-    return json.dumps(download_needs(wildcards.source) | where)
+def one_of(names):
+    """A wildcard constraint that lets just these names through."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def every_core(wildcards):
+    """A timed job takes all local cores, so that nothing runs beside it.
+
+    There is no such number on a cluster, nor under --dag, where `workflow.cores` would fail.
+    """
+    return workflow.resource_settings.cores or config["meta_arm"]["threads"]
+
+
+def errors_logged():
+    """What this run's jobs refused, which Snakemake's own account pushes out of sight."""
+    logs = [path for path in Path(LOGS).rglob("*.log") if path.stat().st_mtime >= STARTED]
+    found = (re.search("(?ms)^Error: .*", path.read_text(errors="replace")) for path in logs)
+    return "".join(sorted({error[0] for error in found if error}))

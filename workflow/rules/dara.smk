@@ -1,79 +1,124 @@
-# The DARA study: runs on each data set, then findings and figures from their rows.
-
-
-include: "dara_inputs.smk"
+# The DARA study: runs on each data set, then findings, tables and figures from their rows.
 
 
 rule dara_runs:
-    """Run every method, protocol and setting on one data set."""
+    """Run every method, protocol and setting on one data set, with one seed."""
     input:
-        data=dara_tables,
+        unpack(dara_tables),
+        changed=if_changed("dara_runs", dara_run_settings),
     output:
-        runs=runs("dara/{data}"),
-        search="results/runs/dara_search/{data}.parquet",
-        map="results/runs/dara_map/{data}.parquet",
+        runs=RESULTS + "/runs/dara/{data}/seed-{seed}.parquet",
+        search=RESULTS + "/runs/dara_search/{data}/seed-{seed}.parquet",
     log:
-        "logs/dara_runs/{data}.log",
+        LOGS + "/dara/{data}/seed-{seed}.log",
     wildcard_constraints:
-        data="[a-z0-9-]+",
+        data=one_of(DATA["dara"]),
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         mem_mb=1500,
-        runtime=120,
+        runtime=60,
     params:
-        settings=settings(dara_run_settings),
+        settings=as_json(dara_run_settings),
         files=files,
     shell:
-        job("dara.runs")
+        job("tallyfold.study.dara.runs")
+
+
+rule dara_map:
+    """Place one data set's records in the plane, with their SSGA-DARA clusters."""
+    input:
+        unpack(dara_tables),
+        changed=if_changed("dara_map", dara_data_settings),
+    output:
+        runs=RESULTS + "/runs/dara_map/{data}.parquet",
+    log:
+        LOGS + "/dara/{data}/map.log",
+    wildcard_constraints:
+        data=one_of(DATA["dara"]),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=10,
+    params:
+        settings=as_json(dara_data_settings),
+        files=files,
+    shell:
+        job("tallyfold.study.dara.diagnostics")
 
 
 rule dara_findings:
-    """Test the slides' claims, and describe the tables."""
+    """Test the slides' claims on the runs, and describe the tables."""
     input:
-        runs=dara_rows("dara"),
+        runs=gathered_runs("dara"),
+        changed=if_changed("dara_findings", findings_settings("dara")),
     output:
-        findings="results/findings/dara.json",
+        findings=FINDINGS.format(study="dara"),
     log:
-        "logs/dara_findings.log",
+        LOGS + "/dara/findings.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=800,
+        mem_mb=1500,
         runtime=10,
     params:
-        settings=settings(DARA | {"alpha": config["alpha"]}),
+        settings=as_json(findings_settings("dara")),
         files=files,
     shell:
-        job("dara.findings")
+        job("tallyfold.study.dara.findings")
+
+
+rule dara_tables:
+    """Write each table as CSV, Markdown and LaTeX."""
+    input:
+        findings=rules.dara_findings.output.findings,
+    output:
+        csv=tables("dara", "csv"),
+        md=tables("dara", "md"),
+        tex=tables("dara", "tex"),
+    log:
+        LOGS + "/dara/tables.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=400,
+        runtime=5,
+    params:
+        settings=lambda wildcards: "{}",
+        files=files,
+    shell:
+        job("tallyfold.study.report.tables")
 
 
 rule dara_figures:
-    """Draw the DARA study's figures."""
+    """Draw each figure as PDF and PNG."""
     input:
-        runs=dara_rows("dara"),
-        search=dara_rows("dara_search"),
-        map=dara_rows("dara_map"),
-    output:
-        figures=report(
-            directory("results/figures/dara"),
-            patterns=["{name}.png"],
-            caption="../report/figure.rst",
-            category="DARA",
-            labels={"figure": "{name}"},
+        findings=rules.dara_findings.output.findings,
+        runs=gathered_runs("dara"),
+        search=gathered_runs("dara_search"),
+        map=expand(
+            rules.dara_map.output.runs,
+            data=DATA["dara"] if "ssga" in (DARA["methods"] or ["ssga"]) else [],
         ),
+    output:
+        png=reported_figures("dara", "DARA"),
+        pdf=figures("dara", "pdf"),
+        captions=CAPTIONS.format(study="dara"),
     log:
-        "logs/dara_figures.log",
+        LOGS + "/dara/figures.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=800,
+        mem_mb=1500,
         runtime=10,
     params:
-        settings=settings({key: DARA[key] for key in ("seeds", "headline", "grid", "sensitivity")}),
+        settings=lambda wildcards: "{}",
         files=files,
     shell:
-        job("dara.figures")
+        job("tallyfold.study.dara.figures")

@@ -4,9 +4,11 @@
 rule download:
     """Fetch one source into data/raw. The receipt says what came, or why nothing could."""
     output:
-        receipt="data/raw/{source}.json",
+        receipt=RECEIPT,
     log:
-        "logs/download/{source}.log",
+        LOGS + "/download/{source}.log",
+    wildcard_constraints:
+        source=one_of(SOURCES),
     localrule: True
     conda:
         ENVIRONMENT
@@ -15,29 +17,36 @@ rule download:
         mem_mb=300,
         runtime=15,
     params:
-        needs=settings(lambda wildcards: download_needs(wildcards.source)),
+        needs=as_json(lambda wildcards: download_needs(wildcards.source)),
         settings=download_settings,
         files=files,
     shell:
-        job("data.download")
+        job("tallyfold.study.data.download")
 
 
-rule prepare:
-    """Make one source's tidy tables, from its raw files or else the bundled ones."""
-    input:
-        receipt="data/raw/{source}.json",
-    output:
-        tables=directory("data/prepared/{source}"),
-    log:
-        "logs/prepare/{source}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=800,
-        runtime=10,
-    params:
-        settings=settings(lambda wildcards: SOURCES[wildcards.source]),
-        files=files,
-    shell:
-        job("data.prepare")
+for kind, names in PREPARED_TABLES.items():
+
+    rule:
+        """Make one source's tidy tables, from its raw files or else from the bundled ones."""
+        name:
+            f"prepare_{kind}"
+        input:
+            receipt=RECEIPT,
+        output:
+            about="data/prepared/{source}/about.json",
+            tables=["data/prepared/{source}/" + f"{name}.parquet" for name in names],
+        log:
+            LOGS + "/prepare/{source}.log",
+        wildcard_constraints:
+            source=one_of(name for name in SOURCES if SOURCES[name]["format"] == kind),
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=800,
+            runtime=10,
+        params:
+            settings=as_json(lambda wildcards: SOURCES[wildcards.source]),
+            files=files,
+        shell:
+            job("tallyfold.study.data.prepare")

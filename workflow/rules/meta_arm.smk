@@ -1,15 +1,17 @@
-# The meta-ARM study: generated partitions, timed runs, findings and figures.
-
-
-include: "meta_arm_inputs.smk"
+# The meta-ARM study: generated partitions, timed runs, findings, tables and figures.
 
 
 rule generate:
-    """Write the base point's partitions: a Parquet file per seed and site."""
+    """Write the base point's partitions for one seed, a Parquet file per site."""
+    input:
+        changed=if_changed("generate", partition_settings),
     output:
-        partitions=directory("data/synthetic/{generator}"),
+        partitions=[
+            SYNTHETIC + "/{generator}/seed-{seed}/" + f"site-{site}.parquet"
+            for site in range(META_ARM["base"]["sources"])
+        ],
     log:
-        "logs/generate/{generator}.log",
+        LOGS + "/generate/{generator}/seed-{seed}.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -17,99 +19,122 @@ rule generate:
         mem_mb=800,
         runtime=10,
     params:
-        settings=meta_arm_settings("base", "seeds"),
+        settings=as_json(partition_settings),
         files=files,
     shell:
-        job("meta_arm.synthetic")
+        job("tallyfold.study.meta_arm.synthetic")
 
 
 rule meta_arm_generated:
-    """Time every algorithm on one generator's grid. It takes every core, so it runs alone."""
+    """Time every algorithm on one generator's grid, with one seed. It runs alone."""
     input:
-        partitions="data/synthetic/{generator}",
+        partitions=rules.generate.output.partitions,
+        changed=if_changed("meta_arm_generated", generated_settings),
     output:
-        runs=runs("meta_arm/{generator}"),
+        runs=RESULTS + "/runs/meta_arm/{generator}/seed-{seed}.parquet",
     log:
-        "logs/meta_arm/{generator}.log",
-    wildcard_constraints:
-        generator="quest|independent",
+        LOGS + "/meta_arm/{generator}/seed-{seed}.log",
     conda:
         ENVIRONMENT
-    threads: workflow.cores
+    threads: every_core
     resources:
         mem_mb=META_ARM["mem_mb"],
         runtime=META_ARM["runtime"],
     params:
-        settings=meta_arm_settings("base", "sweeps", *BENCH),
+        settings=as_json(generated_settings),
         files=files,
     shell:
-        job("meta_arm.generated")
+        job("tallyfold.study.meta_arm.generated")
 
 
 rule meta_arm_real:
-    """Time every algorithm on the configured real data sets, also alone."""
+    """Time every algorithm on one set of real transactions, with one seed. It runs alone."""
     input:
-        data=lambda wildcards: meta_arm_datasets(),
+        unpack(real_transactions),
+        changed=if_changed("meta_arm_real", real_settings),
     output:
-        runs=runs("meta_arm/real"),
+        runs=RESULTS + "/runs/meta_arm/real/{data}/seed-{seed}.parquet",
     log:
-        "logs/meta_arm/real.log",
+        LOGS + "/meta_arm/real/{data}/seed-{seed}.log",
+    wildcard_constraints:
+        data=one_of(REAL_DATA),
     conda:
         ENVIRONMENT
-    threads: workflow.cores
+    threads: every_core
     resources:
         mem_mb=META_ARM["mem_mb"],
         runtime=META_ARM["runtime"],
     params:
-        settings=meta_arm_settings("datasets", *BENCH),
+        settings=as_json(real_settings),
         files=files,
     shell:
-        job("meta_arm.real")
+        job("tallyfold.study.meta_arm.real")
 
 
 rule meta_arm_findings:
     """Test the thesis's claims on the runs, and describe the tables."""
     input:
-        runs=meta_arm_runs(),
+        runs=gathered_runs("meta_arm"),
+        changed=if_changed("meta_arm_findings", findings_settings("meta_arm")),
     output:
-        findings="results/findings/meta_arm.json",
+        findings=FINDINGS.format(study="meta_arm"),
     log:
-        "logs/meta_arm/findings.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=600,
-        runtime=5,
-    params:
-        settings=settings(META_ARM | {"alpha": config["alpha"]}),
-        files=files,
-    shell:
-        job("meta_arm.findings")
-
-
-rule meta_arm_figures:
-    """Draw an overview, and a figure per sweep."""
-    input:
-        runs=meta_arm_runs(),
-    output:
-        figures=report(
-            directory("results/figures/meta_arm"),
-            patterns=["{name}.png"],
-            caption="../report/figure.rst",
-            category="Meta ARM",
-            labels={"figure": "{name}"},
-        ),
-    log:
-        "logs/meta_arm/figures.log",
+        LOGS + "/meta_arm/findings.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         mem_mb=800,
-        runtime=5,
+        runtime=10,
     params:
-        settings=settings(META_ARM | {"alpha": config["alpha"]}),
+        settings=as_json(findings_settings("meta_arm")),
         files=files,
     shell:
-        job("meta_arm.figures")
+        job("tallyfold.study.meta_arm.findings")
+
+
+rule meta_arm_tables:
+    """Write each table as CSV, Markdown and LaTeX."""
+    input:
+        findings=rules.meta_arm_findings.output.findings,
+    output:
+        csv=tables("meta_arm", "csv"),
+        md=tables("meta_arm", "md"),
+        tex=tables("meta_arm", "tex"),
+    log:
+        LOGS + "/meta_arm/tables.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=400,
+        runtime=5,
+    params:
+        settings=lambda wildcards: "{}",
+        files=files,
+    shell:
+        job("tallyfold.study.report.tables")
+
+
+rule meta_arm_figures:
+    """Draw each figure as PDF and PNG."""
+    input:
+        findings=rules.meta_arm_findings.output.findings,
+        runs=gathered_runs("meta_arm"),
+    output:
+        png=reported_figures("meta_arm", "Meta ARM"),
+        pdf=figures("meta_arm", "pdf"),
+        captions=CAPTIONS.format(study="meta_arm"),
+    log:
+        LOGS + "/meta_arm/figures.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=800,
+        runtime=10,
+    params:
+        settings=lambda wildcards: "{}",
+        files=files,
+    shell:
+        job("tallyfold.study.meta_arm.figures")

@@ -1,42 +1,42 @@
-# From a study's findings to tables, the report and the published files.
+# From the jobs' rows to one file per data set, and from the findings to the report.
 
 
-include: "results_inputs.smk"
-
-
-rule render_tables:
-    """Write each table of a study as CSV, Markdown and LaTeX."""
+rule gather_runs:
+    """Join the rows of all the jobs on one data set, as Parquet and as CSV."""
     input:
-        findings=FINDINGS,
+        runs=lambda wildcards: list(experiment_jobs(wildcards.study, wildcards.data)),
+        changed=if_changed("gather_runs", gather_settings),
     output:
-        tables=directory(TABLES),
+        runs=multiext(GATHERED_RUNS, ".parquet", ".csv"),
     log:
-        "logs/tables/{study}.log",
+        LOGS + "/{study}/{data}/gather.log",
+    wildcard_constraints:
+        data=one_of(DATA["meta_arm"] + DATA["dara"]),
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=400,
-        runtime=5,
+        mem_mb=800,
+        runtime=10,
     params:
-        settings=settings({}),
+        settings=as_json(gather_settings),
         files=files,
     shell:
-        job("tables")
+        job("tallyfold.study.rows")
 
 
 rule write_report:
-    """Write the report, and the README that says what each file under results/ is."""
+    """Write the report, and the README that says what each file beside it is."""
     input:
-        unpack(lambda wildcards: data_used()),
-        findings=per_study(FINDINGS),
-        figures=per_study(FIGURES),
-        templates=templates,
+        findings=expand(FINDINGS, study=config["studies"]),
+        captions=expand(CAPTIONS, study=config["studies"]),
+        pictures=[figures(study, "png") for study in config["studies"]],
+        changed=if_changed("write_report", report_settings),
     output:
-        report=report("results/report.html", caption="../report/report.rst", category="Report"),
-        readme="results/README.md",
+        report=report(RESULTS + "/report.html", caption="../report/report.rst", category="Report"),
+        readme=RESULTS + "/README.md",
     log:
-        "logs/report.log",
+        LOGS + "/report.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -44,24 +44,23 @@ rule write_report:
         mem_mb=400,
         runtime=5,
     params:
-        # Where the files came from changes no result, and a path may be private.
-        settings=settings({k: v for k, v in config.items() if k not in ("mirror", "offline")}),
+        settings=as_json(report_settings),
         files=files,
     shell:
-        job("report.page")
+        job("tallyfold.study.report.page", TEMPLATES)
 
 
 rule publish:
-    """Copy the verdicts and the headline tables and figures to the committed results/published."""
+    """Copy the verdicts and the headline tables and figures to the folder that is committed."""
     input:
-        findings=per_study(FINDINGS),
-        tables=per_study(TABLES),
-        figures=per_study(FIGURES),
-        templates=templates,
+        findings=expand(FINDINGS, study=config["studies"]),
+        captions=expand(CAPTIONS, study=config["studies"]),
+        originals=list(headline_files()),
     output:
-        published=directory("results/published"),
+        readme=RESULTS + "/published/README.md",
+        copies=list(headline_files().values()),
     log:
-        "logs/publish.log",
+        LOGS + "/publish.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -69,7 +68,7 @@ rule publish:
         mem_mb=400,
         runtime=5,
     params:
-        settings=settings({}),
+        settings=lambda wildcards: "{}",
         files=files,
     shell:
-        job("report.publish")
+        job("tallyfold.study.report.publish", TEMPLATES)

@@ -8,6 +8,10 @@ properties:
     minItems: 1
     uniqueItems: true
     items: {enum: [meta_arm, dara]}
+  results:
+    type: string
+    pattern: ^[^{}]+$
+    errorMessage: name a folder, with no braces in its path
   alpha: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 0.5}
   mirror: {type: [string, "null"]}
   offline: {type: boolean}
@@ -38,7 +42,8 @@ properties:
         minItems: 1
         uniqueItems: true
         items: {enum: [quest, independent]}
-      algorithms: {type: [array, "null"], minItems: 1, uniqueItems: true, items: {type: string}}
+      # The names are checked against the registry, which a new merge or method can add to.
+      algorithms: &names {type: [array, "null"], minItems: 1, uniqueItems: true, items: {type: string}}
       miner: {enum: [apriori-tfp, fast]}
       threads: *count
       base:
@@ -82,7 +87,12 @@ properties:
           type: object
           additionalProperties: false
           required: [name, support]
-          oneOf: [{required: [source]}, {required: [files]}]
+          allOf:
+            - if: {required: [source]}
+              then:
+                not: {required: [files]}
+                errorMessage: &either give either `source` or `files`
+              else: {required: [files], errorMessage: *either}
           properties:
             name: {type: string, minLength: 1}
             source: {type: string}
@@ -108,7 +118,8 @@ properties:
         uniqueItems: true
         items:
           enum: [mutagenesis-structure, mutagenesis-b1, mutagenesis-b2, mutagenesis-b3, musk1, musk2]
-      own: # Each description's keys are checked when it is read.
+      methods: *names
+      own: # Descriptions have a schema of their own.
         type: object
         additionalProperties: {type: object}
       folds: {type: integer, minimum: 2}

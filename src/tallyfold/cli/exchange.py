@@ -12,7 +12,7 @@ from tallyfold.cli import options as shared
 from tallyfold.cli.progress import progress_bar
 from tallyfold.cli.summaries import counted, deliver_itemsets
 from tallyfold.common.errors import InputError
-from tallyfold.itemsets.query import shown, support_of
+from tallyfold.itemsets.query import format_share, support_of
 
 HELP = """Merge sites that can only exchange files, with one return to their data.
 
@@ -61,7 +61,11 @@ def plan(
     counts = coordination.plan([int(size) for size in sizes], support_of(min_support))
     print("Next, each owner runs their line, with any options that their file needs:")
     for name, count in zip(names, counts, strict=True):
-        print(_command("summarise", _file(name), "-s", shown(min_support), "--local-count", count))
+        print(
+            _command(
+                "summarise", _file(name), "-s", format_share(min_support), "--local-count", count
+            )
+        )
 
 
 def summarise(
@@ -90,9 +94,9 @@ def summarise(
     """
     from tallyfold.itemsets.exchange import owner
     from tallyfold.itemsets.exchange.messages import Message
-    from tallyfold.itemsets.inputs import Reading
+    from tallyfold.itemsets.io.options import ReadOptions
 
-    how = Reading(id_column, item_column, layout, delimiter, encoding, sheet)
+    how = ReadOptions(id_column, item_column, layout, delimiter, encoding, sheet)
     with progress_bar("Summarising"):
         summary = owner.summarise(file, min_support, how, site, local_count, max_length)
     earlier = to / summary.file_name()
@@ -125,13 +129,13 @@ def merge(files: Received, to: Folder = Path()) -> None:
     from tallyfold.itemsets.exchange import coordination
 
     with progress_bar("Merging"):
-        sites = coordination.open_sites(files)
+        sites = coordination.read_sites(files)
         again = coordination.to_summarise_again(sites)
         requests = [] if again else coordination.requests(sites)
     for summary in again:
         options = {"site": summary.site, "max_length": summary.max_length, **summary.reading}
         words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value]
-        counts = "-s", shown(summary.support), "--local-count", summary.local_count
+        counts = "-s", format_share(summary.support), "--local-count", summary.local_count
         print(_command("summarise", _file(summary.file), *counts, *words))
     if again:
         raise InputError(
@@ -200,5 +204,5 @@ def finish(
     from tallyfold.itemsets.exchange import coordination
 
     with progress_bar("Merging"):
-        found = coordination.finish(coordination.open_sites(files), kind, min_length)
+        found = coordination.finish(coordination.read_sites(files), kind, min_length)
     deliver_itemsets(found, output, plot, by_site)

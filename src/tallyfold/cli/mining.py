@@ -148,7 +148,7 @@ def rules(
       tallyfold rules itemsets.parquet --consequent milk --max-antecedent 2 --plot rules.png
     """
     shared.check_outputs(output, plot, [itemsets])
-    from tallyfold.itemsets.results import Itemsets
+    from tallyfold.itemsets.results.itemsets import Itemsets
 
     with progress_bar("Deriving rules"):
         found = Itemsets.load(itemsets).rules(

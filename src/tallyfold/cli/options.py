@@ -29,7 +29,7 @@ def check_outputs(table: Path | None, picture: Path | None, inputs: Iterable[Pat
     if table:
         table_suffix(table)
     if picture:
-        from tallyfold.itemsets.plots import picture_format
+        from tallyfold.itemsets.results.plots import picture_format
 
         picture_format(picture)
 

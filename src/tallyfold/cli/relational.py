@@ -11,11 +11,12 @@ from typer import Argument, Option
 
 from tallyfold.cli import options as shared
 from tallyfold.cli.progress import progress_bar
+from tallyfold.common import checks
 from tallyfold.common.errors import InputError
 
 if TYPE_CHECKING:
-    from tallyfold.relational.database import Database
-    from tallyfold.relational.loading import Related
+    from tallyfold.relational.data.database import Database
+    from tallyfold.relational.io.loading import RelatedTables
 
 METHODS = ("all", "aggregates", "k-dara", "ga-dara")
 _PLAIN_OPTIONS = ("key", "label", "cutoff", "dates", "decimal", "delimiter", "encoding", "sheet")
@@ -26,7 +27,7 @@ def _repeated(metavar: str, text: str) -> Any:
 
 
 Names = list[str] | None
-Source = Annotated[
+FirstFile = Annotated[
     Path,
     Argument(metavar="SOURCE", help="The target table, a SQLite database, or a YAML description."),
 ]
@@ -51,7 +52,7 @@ Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the s
 
 
 def features(
-    source: Source,
+    source: FirstFile,
     children: Children = None,
     output: shared.Output = None,
     target: Target = None,
@@ -86,11 +87,10 @@ def features(
     import pyarrow as pa
 
     from tallyfold.common.writing import write_table
-    from tallyfold.relational.dara import DARA
-    from tallyfold.relational.features import AGGREGATES_ONLY, RelationalFeatures
-    from tallyfold.relational.options import one_of
+    from tallyfold.relational.dara.estimator import DARA
+    from tallyfold.relational.features.estimator import AGGREGATES_ONLY, RelationalFeatures
 
-    one_of("--method", method, METHODS)
+    checks.one_of("--method", method, METHODS)
     related, database = _open(given)
     tables: dict[str, Any] = {"children": database, "cutoff": related.cutoff, "random_state": seed}
     if method.endswith("-dara"):
@@ -114,7 +114,7 @@ def features(
 
 
 def compare(
-    source: Source,
+    source: FirstFile,
     children: Children = None,
     output: shared.Output = None,
     target: Target = None,
@@ -168,11 +168,11 @@ def compare(
         print(f"Wrote {output}")
 
 
-def _open(given: dict[str, Any]) -> tuple[Related, Database]:
+def _open(given: dict[str, Any]) -> tuple[RelatedTables, Database]:
     """Load the tables that the command line names, and say which rows belong to no record."""
-    from tallyfold.relational.database import Database
-    from tallyfold.relational.description import input_files
-    from tallyfold.relational.loading import load
+    from tallyfold.relational.data.database import Database
+    from tallyfold.relational.io.description import input_files
+    from tallyfold.relational.io.loading import load
 
     description, folder = _description(given)
     shared.check_outputs(
@@ -192,8 +192,8 @@ def _open(given: dict[str, Any]) -> tuple[Related, Database]:
 
 
 def _description(given: dict[str, Any]) -> tuple[dict[str, Any], Path]:
-    from tallyfold.relational.description import completed, read_description
-    from tallyfold.relational.sqlite import SUFFIXES
+    from tallyfold.relational.io.description import completed, read_description
+    from tallyfold.relational.io.sqlite import SUFFIXES
 
     source, folder = given["source"], Path()
     if source.suffix.lower() in (".yaml", ".yml"):
@@ -239,7 +239,7 @@ def _declare(
     root: dict[str, Any], named: dict[str, dict[str, Any]], option: str, text: str
 ) -> None:
     """Apply `--option TABLE.COLUMN` to that table's description."""
-    from tallyfold.relational.tables import listed
+    from tallyfold.relational.data.schema import listed
 
     table = max((name for name in named if text.startswith(f"{name}.")), key=len, default=None)
     node, column = (root, text) if table is None else (named[table], text[len(table) + 1 :])

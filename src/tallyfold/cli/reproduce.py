@@ -50,11 +50,11 @@ def reproduce(
 
 
 def _plain_copy(path: Path) -> str:
-    """Snakemake reads UTF-8 alone, and a cluster's jobs read the file again later."""
+    """A copy in UTF-8, the only encoding that Snakemake reads. It stays, for a cluster's jobs."""
     import yaml
 
+    from tallyfold.common.documents import read_yaml
     from tallyfold.common.writing import write_text
-    from tallyfold.study.config import read_yaml
 
     text = yaml.safe_dump(read_yaml(path), sort_keys=False)
     copy = Path(".snakemake", "configs", f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.yaml")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tallyfold.itemsets.results import Itemsets
-    from tallyfold.itemsets.rules import Rules
+    from tallyfold.itemsets.results.itemsets import Itemsets
+    from tallyfold.itemsets.results.rules import Rules
 
 SHOWN = 10
 
@@ -32,7 +32,7 @@ def _spelled(items: Iterable[object]) -> str:
 def _draw(result: Itemsets | Rules, picture: Path | None) -> None:
     """Before anything is printed, as a closed pipe ends the command."""
     if picture:
-        from tallyfold.itemsets.plots import save_plot
+        from tallyfold.itemsets.results.plots import save_plot
 
         save_plot(result.plot(), picture)
 

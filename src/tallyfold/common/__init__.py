@@ -1,1 +1,1 @@
-"""Plumbing that both libraries share: errors, compilation, threads and files."""
+"""Plumbing that both libraries share: errors, option checks, compilation, threads and files."""

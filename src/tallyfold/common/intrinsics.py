@@ -2,16 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
 LANES = 16
-# An unsigned index skips numba's check for negative ones, which keeps loops from vectorising.
-u: Any = np.uint64
-# One integer type for a helper's arguments, or numba compiles it once for each.
-wide: Any = np.int64
 intrinsic: Any = extending.intrinsic
 
 _I32 = ir.IntType(32)

@@ -1,4 +1,4 @@
-"""The one way in which kernels are compiled."""
+"""The two decorators that compile hot loops with numba, and the cache of compiled code."""
 
 import re
 import zlib
@@ -9,13 +9,20 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
-from numba.core.runtime import rtsys
+
+from tallyfold.common import numba_internals
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Casts for use in kernels. They are typed Any so that mypy takes their results for integers.
+# With a uint64 index, numba leaves out its test for negative ones, and the loop can be vectorised.
+uint64: Any = np.uint64
+# numba compiles a function once for each type of argument, so integers are cast to one type.
+int64: Any = np.int64
+
 _ROOT = Path(__file__).parents[2]
-_QUICK_START = ("0.68.",)  # `_load` uses numba's internals, so only where it was tested.
 _njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
@@ -33,12 +40,6 @@ def _fingerprint(source: Path) -> int:
     return zlib.crc32(text + repr(parts).encode())
 
 
-def _load(store: Any, signature: Any, context: Any) -> Any:
-    """Load compiled code without numba's half second of getting ready to compile."""
-    rtsys.initialize(context)
-    return store._load_overload(signature, context)
-
-
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, and cache outside the installed package."""
     compiled = _njit(function, nogil=True)
@@ -50,15 +51,15 @@ def kernel(function: Function) -> Function:
     )
     with suppress(RuntimeError):  # Nowhere to write: compile in each process instead.
         compiled.enable_caching()
-        if numba.__version__.startswith(_QUICK_START):
-            compiled._cache.load_overload = partial(_load, compiled._cache)
+        numba_internals.load_without_compiler(compiled)
     config.CACHE_DIR = chosen
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """A step of a kernel's inner loop. Only kernels can call it, and it may not allocate.
+    """Compile a small step into each kernel that calls it.
 
-    In return its arrays' references are not counted, which can cost more than the step itself.
+    Python cannot call it, and it may not create arrays.
     """
-    return cast(Function, _njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
+    options = {"forceinline": True, "no_cpython_wrapper": True, **numba_internals.INLINE_OPTIONS}
+    return cast(Function, _njit(function, **options))

@@ -21,26 +21,26 @@ from bs4.dammit import UnicodeDammit
 
 from tallyfold.common.errors import InputError
 
-Source = str | os.PathLike[str]
-Row = list[str]
+FilePath = str | os.PathLike[str]
+Cells = list[str]  # One row of a file.
 
 DELIMITERS = (",", ";", "\t", "|")
 SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1 << 20
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_LAST_ROW = "\x01"
+_LAST_ROW = "\x01"  # Added after the text. If it does not come back, an open quote swallowed it.
 
 
-def is_parquet(path: Source) -> bool:
+def is_parquet(path: FilePath) -> bool:
     return Path(path).suffix.lower() in (".parquet", ".pq")
 
 
-def is_workbook(path: Source) -> bool:
+def is_workbook(path: FilePath) -> bool:
     return Path(path).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @contextmanager
-def _reading(path: Source, *faults: type[Exception]) -> Iterator[None]:
+def _reading(path: FilePath, *faults: type[Exception]) -> Iterator[None]:
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Name the files in it.")
     if not Path(path).exists():
@@ -53,7 +53,7 @@ def _reading(path: Source, *faults: type[Exception]) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {str(fault).strip()[:200]}") from fault
 
 
-def read_text(path: Source, encoding: str | None = None) -> str:
+def read_text(path: FilePath, encoding: str | None = None) -> str:
     """A text file, compressed or not: as its byte-order mark says, or UTF-8, or Windows-1252."""
     with _reading(path, UnicodeError, LookupError), open(path, "rb") as file:  # noqa: PTH123
         packing = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(Path(path).suffix.lower())
@@ -68,7 +68,7 @@ def read_text(path: Source, encoding: str | None = None) -> str:
 
 
 def read_delimited(
-    path: Source, delimiter: str | None, encoding: str | None
+    path: FilePath, delimiter: str | None, encoding: str | None
 ) -> tuple[str, str | None]:
     """The text with plain line ends, and the delimiter that the caller or Excel's `sep=` names."""
     # Files joined end to end keep their marks, and macOS splits accents from their letters.
@@ -91,19 +91,19 @@ def text_sample(text: str) -> str:
     return text if end < 0 else text[: end + 1]
 
 
-def sample_rows(text: str, delimiter: str) -> list[Row]:
-    rows: list[Row] = []
+def sample_rows(text: str, delimiter: str) -> list[Cells]:
+    rows: list[Cells] = []
     with suppress(csv.Error):  # Under a wrong delimiter, quotes can swallow the file.
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows.extend(islice(_filled(reader), SAMPLE_ROWS))
     return rows
 
 
-def split_rows(text: str, delimiter: str, path: Source) -> list[Row]:
+def split_rows(text: str, delimiter: str, path: FilePath) -> list[Cells]:
     """Rows of stripped cells, of any width, without the blank ones."""
     lines = io.StringIO(f"{text}\n{_LAST_ROW}")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows: list[Row] = []
+    rows: list[Cells] = []
     with suppress(csv.Error):
         rows.extend(_filled(reader))
         if rows.pop() == [_LAST_ROW]:
@@ -111,11 +111,11 @@ def split_rows(text: str, delimiter: str, path: Source) -> list[Row]:
     raise InputError(f"{path}: a quotation mark in row {len(rows) + 1} is never closed.")
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+def _filled(rows: Iterable[Cells]) -> Iterator[Cells]:
     return filter(any, ([cell.strip() for cell in row] for row in rows))
 
 
-def read_sheet(path: Source, sheet: str | None, required: Sequence[str] = ()) -> list[Row]:
+def read_sheet(path: FilePath, sheet: str | None, required: Sequence[str] = ()) -> list[Cells]:
     """The rows of the named sheet, or of the only one that has data and the required columns."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -164,22 +164,22 @@ def find_column(names: Sequence[str], wanted: str, source: object, kind: str = "
     return matches[0]
 
 
-def reach(row: Row) -> int:
+def filled_width(row: Cells) -> int:
     """The width of a row without its trailing empty cells."""
     return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
 
 
-def _named_header(rows: list[Row], required: Sequence[str]) -> int | None:
+def _named_header(rows: list[Cells], required: Sequence[str]) -> int | None:
     wanted = set(map(_folded, required))
     found = (i for i, row in enumerate(rows[:SAMPLE_ROWS]) if wanted <= set(map(_folded, row)))
     return next(found, None)
 
 
-def _header_row(rows: list[Row], required: Sequence[str]) -> int:
+def _header_row(rows: list[Cells], required: Sequence[str]) -> int:
     """The first row that names the required columns, or else the first as wide as most rows."""
     if required and (named := _named_header(rows, required)) is not None:
         return named
-    widths = [reach(row) for row in rows[:SAMPLE_ROWS]]
+    widths = [filled_width(row) for row in rows[:SAMPLE_ROWS]]
     usual = max(Counter(widths).items(), key=lambda pair: pair[::-1])[0]
     return next(place for place, width in enumerate(widths) if width >= usual)
 
@@ -197,7 +197,7 @@ def _table_delimiter(sample: str, required: Sequence[str]) -> str:
 
 
 def read_table(
-    path: Source,
+    path: FilePath,
     required: Sequence[str] = (),
     *,
     delimiter: str | None = None,
@@ -258,12 +258,12 @@ def _regular_columns(text: str, delimiter: str, width: int) -> list[pa.ChunkedAr
     return None
 
 
-def _ragged_columns(rows: list[Row], top: int, path: Source) -> list[pa.ChunkedArray]:
+def _ragged_columns(rows: list[Cells], top: int, path: FilePath) -> list[pa.ChunkedArray]:
     width, body = len(rows[top]), rows[top + 1 :]
     for number, row in enumerate(body, top + 2):
-        if len(row) > width and reach(row) > width:
+        if len(row) > width and filled_width(row) > width:
             raise InputError(
-                f"{path}: row {number} has {reach(row)} cells but the header has {width}. "
+                f"{path}: row {number} has {filled_width(row)} cells but the header has {width}. "
                 "Quote cells that hold the delimiter, or name it with --delimiter."
             )
     return [
@@ -273,7 +273,7 @@ def _ragged_columns(rows: list[Row], top: int, path: Source) -> list[pa.ChunkedA
 
 
 def _tidy(
-    columns: list[pa.ChunkedArray], names: list[str], only: set[str] | None, path: Source
+    columns: list[pa.ChunkedArray], names: list[str], only: set[str] | None, path: FilePath
 ) -> pa.Table:
     """Drop blank rows, repeated headers and nameless empty columns. Empty cells become null."""
     filled = [pc.binary_length(column).cast(pa.bool_()) for column in columns]

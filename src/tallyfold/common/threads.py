@@ -6,12 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from functools import cache
-from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
 
-from tallyfold.common.errors import InputError
+from tallyfold.common import checks
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -25,9 +24,7 @@ def thread_count(threads: int | None) -> int:
     if threads is None:
         affinity = getattr(os, "sched_getaffinity", None)
         return len(affinity(0)) if affinity else os.cpu_count() or 1
-    if not isinstance(threads, Integral) or threads < 1:
-        raise InputError(f"threads must be a whole number of at least 1, not {threads!r}.")
-    return int(threads)
+    return checks.whole("threads", threads)
 
 
 @cache
@@ -37,7 +34,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 def stop_flag() -> np.ndarray:
-    """One cell that turns non-zero once nobody waits for this thread's task any more."""
+    """An array of one cell, set when this thread's task is cancelled. Long kernels poll it."""
     return getattr(_worker, "stop", _NEVER)
 
 

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from tallyfold.common import checks
 from tallyfold.common.errors import InputError
 from tallyfold.common.threads import stoppable, thread_count
 from tallyfold.itemsets.counted import Counted
-from tallyfold.itemsets.fast.miner import mine_fast
-from tallyfold.itemsets.inputs import Reading, load_for
-from tallyfold.itemsets.query import MAX_ITEMSETS, Query, as_items, support_of
-from tallyfold.itemsets.results import Itemsets
+from tallyfold.itemsets.eclat.miner import eclat
+from tallyfold.itemsets.io.load import load_for
+from tallyfold.itemsets.io.options import ReadOptions
+from tallyfold.itemsets.query import MAX_ITEMSETS, Query, support_of
+from tallyfold.itemsets.results.itemsets import Itemsets
 from tallyfold.itemsets.selection import filtering, select
 from tallyfold.itemsets.vocabulary import Item, required_items
 
@@ -40,29 +42,45 @@ def mine(
 ) -> Itemsets:
     """The frequent itemsets of one body of baskets.
 
+    Parameters
+    ----------
+    data
+        A path, a list of baskets, a data frame or a scipy sparse matrix.
+    min_support
+        The least share of the baskets that must hold an itemset.
+    min_count
+        The same as a number of baskets. Give one of the two, or `top_k`.
+    top_k
+        Keep the k most frequent. Ties go to the shorter itemset, then to the smaller items.
+    kind
+        "all", "closed" or "maximal".
+    min_length, max_length
+        Limits on the number of items in an itemset.
+    require
+        Items that every itemset must hold.
+    exclude
+        Items to take out of the baskets first.
+    max_itemsets
+        A larger answer is refused with `LimitError`.
+    miner
+        "fast", or the thesis's "apriori-tfp".
+    threads
+        All available cores by default. The result is the same for any number.
+    reading
+        How to read a file or a frame: `id_column`, `item_column`, `layout`, `delimiter`,
+        `encoding` and `sheet`.
+
+    Examples
+    --------
     >>> dict(mine([["tea", "milk"], ["tea"]], min_support=0.5).sorted())
     {('tea',): 2, ('milk',): 1, ('milk', 'tea'): 1}
-
-    Args:
-        data: a path, a list of baskets, a data frame or a scipy sparse matrix.
-        min_support: the least share of the baskets; or give min_count, top_k, or both.
-        top_k: keep the k most frequent. Ties go to the shorter itemset, then the smaller items.
-        kind: "all", "closed" or "maximal".
-        require: items that every itemset must hold.
-        exclude: items to take out of the baskets first.
-        miner: "fast", or the thesis's "apriori-tfp".
-        threads: all available cores by default. The result is the same for any number.
-        reading: id_column, item_column, layout, delimiter, encoding and sheet.
     """
-    query = Query(
-        min_support, min_count, top_k, kind, min_length, max_length,
-        as_items(require), as_items(exclude), max_itemsets,
-    )  # fmt: skip
+    query = Query.of(locals())
     cores = thread_count(threads)
-    baskets, rows = load_for(query, data, Reading.of(reading), cores)
+    baskets, rows = load_for(query, data, ReadOptions.of(reading), cores)
 
     def find(count: int, kind: str, length: int, limit: int) -> Counted:
-        return mine_fast(baskets, count, kind=kind, max_length=length, limit=limit, threads=cores)
+        return eclat(baskets, count, kind=kind, max_length=length, limit=limit, threads=cores)
 
     def find_by_site(count: int, length: int, limit: int) -> Counted:
         local = stoppable(lambda: site.local_tree(count, length, limit))
@@ -71,13 +89,13 @@ def mine(
         return Counted(offsets, items, local.counts[1:].astype(np.int64))
 
     if miner != "fast":
-        from tallyfold.itemsets.sites import Site
+        from tallyfold.itemsets.sites.open import site_class
 
-        site = Site(baskets, miner)
+        site = site_class(miner)(baskets)
     finder = find if miner == "fast" else filtering(find_by_site)
     required = required_items(query, baskets.vocabulary)
-    found, whole = select(query, finder, rows, np.array([len(baskets)]), required)
-    return Itemsets(found, baskets.vocabulary, rows, whole=whole)
+    found, unfiltered = select(query, finder, rows, np.array([len(baskets)]), required)
+    return Itemsets(found, baskets.vocabulary, rows, unfiltered=unfiltered)
 
 
 def mine_sites(
@@ -101,41 +119,53 @@ def mine_sites(
 ) -> Itemsets:
     """Exactly what `mine` finds in all the sites' baskets together, without pooling them.
 
-    Args:
-        sites: each site's data, in any form that `mine` takes; or a mapping from names to data.
-        algorithm: "bounded", or the thesis's "benchmark", "brute-force", "apriori", "hybrid-1"
-            or "hybrid-2". The result's `traffic` says what it cost.
-        client: a Dask client. The sites are then loaded on its workers, and stay there.
-        progress: called with a stage's name, the steps done and their total (0 if unknown).
+    The options that are not listed here are those of `mine`.
 
-    The other arguments are those of `mine`.
+    Parameters
+    ----------
+    sites
+        Each site's data, in any form that `mine` takes; or a mapping from names to data.
+    algorithm
+        "bounded", or the thesis's "benchmark", "brute-force", "apriori", "hybrid-1" or
+        "hybrid-2". The result's `traffic` says what it cost.
+    client
+        A Dask client. The sites are then loaded on its workers, and stay there.
+    progress
+        Called with a stage's name, the steps done and their total (0 if unknown).
+
+    Examples
+    --------
+    >>> found = mine_sites({"north": [["tea"], ["jam"]], "south": [["tea"]]}, min_support=0.5)
+    >>> dict(found), found.site_counts("tea")
+    ({('tea',): 2}, {'north': 1, 'south': 1})
     """
-    from tallyfold.itemsets.coordinator import Coordinator
-    from tallyfold.itemsets.hosting import hosted
-    from tallyfold.itemsets.merges import merge_named
+    query = Query.of(locals())
+    from tallyfold.itemsets.merges import MERGES
+    from tallyfold.itemsets.merges.coordinator import Coordinator
+    from tallyfold.itemsets.sites.open import open_sites
 
-    query = Query(
-        min_support, min_count, top_k, kind, min_length, max_length,
-        as_items(require), as_items(exclude), max_itemsets,
-    )  # fmt: skip
-    merge, cores = merge_named(algorithm), thread_count(threads)
+    merge, cores = MERGES[checks.one_of("algorithm", algorithm, MERGES)], thread_count(threads)
     if (
         isinstance(sites, str | os.PathLike)
         or hasattr(sites, "shape")
         or not isinstance(sites, Iterable)
     ):
         raise InputError("mine_sites takes a list with each site's data. For one site, use mine.")
-    with hosted(sites, query, Reading.of(reading), miner, cores, client, progress) as opened:
-        # Threads only wait for remote sites, so each of those gets its own.
+    how = ReadOptions.of(reading)
+    with open_sites(sites, query, how, miner, cores, client, progress) as opened:
+        # A thread that serves a remote site only waits, so there can be more of them than cores.
         waiting = cores if client is None else min(len(opened), 64) or 1
-        task = Coordinator(opened, threads=waiting, report=lambda stage: progress(stage, 0, 0))
+        coordinator = Coordinator(opened, threads=waiting, report=lambda at: progress(at, 0, 0))
 
         def find_all(count: int, length: int, limit: int) -> Counted:
+            # The thesis's sites mine at the user's own support, so pass that on where it applies.
             as_asked = min_support is not None and top_k is None and not query.require
-            task.aim(support_of(min_support) if as_asked else count)
-            task.max_length, task.limit = length, limit
-            return merge.run(task).counted()
+            coordinator.set_threshold(support_of(min_support) if as_asked else count)
+            coordinator.max_length, coordinator.limit = length, limit
+            return merge.run(coordinator).counted()
 
-        required = required_items(query, task.vocabulary)
-        found, whole = select(query, filtering(find_all), task.rows, task.baskets, required)
-    return Itemsets(found, task.vocabulary, task.rows, task.traffic, task.names, whole)
+        rows, vocabulary = coordinator.rows, coordinator.vocabulary
+        required = required_items(query, vocabulary)
+        found, unfiltered = select(query, filtering(find_all), rows, coordinator.baskets, required)
+    traffic = coordinator.meter.traffic
+    return Itemsets(found, vocabulary, rows, traffic, coordinator.names, unfiltered)

@@ -32,6 +32,7 @@ class Counted(NamedTuple):
 
     def order(self) -> np.ndarray:
         """Rows by falling count, then rising length, then items: the same for any algorithm."""
+        # Itemsets of one length are ranked together, with as many items as fit packed in a key.
         lengths, rank = self.lengths, np.zeros(len(self.counts), np.int64)
         bits = max(1, int(self.items.max(initial=0)).bit_length())
         by_length = np.argsort(

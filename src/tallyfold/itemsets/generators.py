@@ -12,8 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tallyfold.common import checks
 from tallyfold.common.errors import InputError
-from tallyfold.common.jit import kernel
+from tallyfold.common.hashing import GOLDEN, splitmix
+from tallyfold.common.jit import inlined, kernel
 from tallyfold.itemsets.transactions import MAX_BASKETS, Transactions
 
 _SHARED, _OWN = 0, 1  # Streams of random numbers: one for all sites, and one for each.
@@ -89,15 +91,13 @@ def site_sizes(sites: int, mean: int, imbalance: float = 1.0) -> list[int]:
 
 
 def _check(rows: int, items: int, length: float, skew: float) -> None:
-    if not 0 <= rows <= MAX_BASKETS:
-        raise InputError(f"A site has 0 to {MAX_BASKETS:,} baskets, not {rows}.")
+    checks.whole("rows", rows, 0, MAX_BASKETS)
+    checks.between("skew", skew, 0, 1)
     if not 1 <= length <= min(0.9 * items, _MAX_LENGTH):
         raise InputError(
             f"The mean basket length must be from 1 to 90% of the {items} items, and at most "
             f"{_MAX_LENGTH:,}, not {length}."
         )
-    if not 0 <= skew <= 1:
-        raise InputError(f"Skew runs from 0 to 1, not {skew}.")
 
 
 def _streams(seed: int, site: int) -> tuple[np.random.Generator, np.random.Generator]:
@@ -151,15 +151,10 @@ def _draw(
     return Transactions(offsets, np.concatenate(chunks), np.arange(items))
 
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)
-
-
-@kernel
+@inlined
 def _bits(state: np.uint64) -> tuple[np.int64, np.int64]:
-    """SplitMix64's output for a state, as two random numbers of 32 bits."""
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    state ^= state >> np.uint64(31)
+    """Two random numbers of 32 bits each."""
+    state = splitmix(state)
     return np.int64(state >> np.uint64(32)), np.int64(state & np.uint64(0xFFFFFFFF))
 
 
@@ -180,14 +175,14 @@ def _fill(
     """Fill len(ends) baskets into `items`. Unsigned indices skip numba's test for negatives."""
     size, kept, start, stop = 0, 0, 0, 0
     for row in range(len(ends)):
-        state += _STEP
+        state += GOLDEN
         high, low = _bits(state)
         slot = (high * len(length_keep)) >> 32
         length = slot if low < length_keep[np.uint64(slot)] else length_alias[np.uint64(slot)]
         filled = 0
         while filled < length:
             if kept == 0:  # No pattern was left over from the basket before.
-                state += _STEP
+                state += GOLDEN
                 high, low = _bits(state)
                 slot = (high * len(pattern_keep)) >> 32
                 other = pattern_alias[np.uint64(slot)]
@@ -195,7 +190,7 @@ def _fill(
                 start, stop = offsets[np.uint64(pattern)], offsets[np.uint64(pattern + 1)]
                 kept, level = stop - start, corruption[np.uint64(pattern)]
                 if level:  # Drop items for as long as a coin falls under the level.
-                    state += _STEP
+                    state += GOLDEN
                     high, low = _bits(state)
                     chance = level
                     while kept and high < chance:
@@ -208,7 +203,7 @@ def _fill(
             while kept:  # Any `kept` of the pattern's items, all equally likely.
                 taken = True
                 if kept < stop - place:
-                    state += _STEP
+                    state += GOLDEN
                     taken = bool((_bits(state)[0] * (stop - place)) >> 32 < kept)
                 item = members[np.uint64(place)]
                 seen = last_seen[np.uint64(item)]

@@ -1,13 +1,14 @@
 """What a user asks for: the threshold, in exact arithmetic, and the shape of the answer."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
+from typing import Any, Self
 
+from tallyfold.common import checks
 from tallyfold.common.errors import InputError, LimitError
 
 KINDS = ("all", "closed", "maximal")
@@ -15,7 +16,7 @@ MAX_ITEMSETS = 10_000_000
 UNLIMITED = 2**30
 
 
-def exact(share: Any, name: str) -> Fraction:
+def as_fraction(share: Any, name: str) -> Fraction:
     """The fraction that the user meant: 0.28 is 7/25, and 5/6 is not 0.8333333333333334."""
     if isinstance(share, Fraction):
         return share
@@ -26,32 +27,25 @@ def exact(share: Any, name: str) -> Fraction:
     return simple if float(simple) == float(written) else written
 
 
-def shown(share: Fraction) -> str:
+def format_share(share: Fraction) -> str:
     """As a decimal, if that reads back as the same fraction."""
     decimal = f"{float(share):.15g}" if abs(share) < 10**15 else "0"
     return decimal if Fraction(decimal) == share else str(share)
 
 
 def support_of(min_support: Any) -> Fraction:
-    support = exact(min_support, "min_support")
+    support = as_fraction(min_support, "min_support")
     if not 0 < support <= 1:
         hint = " For a number of baskets, use min_count (--min-count)." if support > 1 else ""
-        raise InputError(f"min_support must be above 0 and at most 1, not {shown(support)}.{hint}")
+        raise InputError(
+            f"min_support must be above 0 and at most 1, not {format_share(support)}.{hint}"
+        )
     return support
 
 
 def threshold(support: Fraction, rows: int) -> int:
     """The least count that is frequent among `rows` baskets."""
     return max(1, math.ceil(support * rows))
-
-
-def check_whole(value: Any, name: str) -> None:
-    if value is not None and (
-        isinstance(value, bool)
-        or not isinstance(value, int | Integral)
-        or not 1 <= int(value) < 2**53
-    ):
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
 
 
 def as_items(items: Any) -> tuple[Any, ...]:
@@ -85,6 +79,13 @@ class Query:
     exclude: tuple[Any, ...] = ()
     max_itemsets: int = MAX_ITEMSETS
 
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """From the arguments of a call, which may hold other options too."""
+        asked = {name: arguments[name] for name in cls.__dataclass_fields__}
+        asked.update(require=as_items(asked["require"]), exclude=as_items(asked["exclude"]))
+        return cls(**asked)
+
     def __post_init__(self) -> None:
         if self.min_support is not None and self.min_count is not None:
             raise InputError("Give min_support or min_count, not both.")
@@ -93,9 +94,8 @@ class Query:
         if self.min_support is not None:
             support_of(self.min_support)
         for name in ("min_count", "top_k", "min_length", "max_length", "max_itemsets"):
-            check_whole(getattr(self, name), name)
-        if self.kind not in KINDS:
-            raise InputError(f"kind is one of {', '.join(KINDS)}, not {self.kind!r}.")
+            checks.whole_or_none(name, getattr(self, name))
+        checks.one_of("kind", self.kind, KINDS)
         if self.kind == "maximal" and self.top_k is not None:
             raise InputError("Which itemsets are maximal depends on the threshold: drop top_k.")
         if max(self.min_length, len(self.require)) > self.longest:

@@ -1,4 +1,4 @@
-"""From a query to its itemsets, for any way of finding them at a threshold."""
+"""Answering a query with any miner or merge: required items, lengths, kinds and the top k."""
 
 from collections.abc import Callable
 
@@ -7,16 +7,17 @@ import numpy as np
 from tallyfold.common.arrow import offsets_of
 from tallyfold.common.errors import LimitError
 from tallyfold.itemsets.counted import Counted
-from tallyfold.itemsets.lattice import of_kind
 from tallyfold.itemsets.query import UNLIMITED, Query
+from tallyfold.itemsets.results.lattice import of_kind
 from tallyfold.itemsets.transactions import sort_within
 
-# (min_count, kind, max_length, limit) -> the itemsets, without the required items.
+# A miner or a merge. It takes (min_count, kind, max_length, limit), and gives the itemsets of the
+# baskets that hold the required items, from which those items have been taken out.
 Finder = Callable[[int, str, int, int], Counted]
 
 
 def filtering(find_all: Callable[[int, int, int], Counted]) -> Finder:
-    """A finder from one that knows only all frequent itemsets."""
+    """Make a `Finder` of a function that cannot pick closed or maximal itemsets itself."""
 
     def find(min_count: int, kind: str, max_length: int, limit: int) -> Counted:
         if kind == "all":
@@ -31,7 +32,9 @@ def filtering(find_all: Callable[[int, int, int], Counted]) -> Finder:
 def select(
     query: Query, find: Finder, rows: int, baskets: np.ndarray, required: np.ndarray
 ) -> tuple[Counted, Counted | None]:
-    """The answer, and if it leaves out subsets that rules need, the itemsets that it came from.
+    """The answer, and the itemsets before `min_length` and `top_k` if either is set.
+
+    Rules need the latter, since they hold the counts of the answer's subsets.
 
     `baskets` is each site's number of baskets that hold all the `required` items.
     """
@@ -43,15 +46,15 @@ def select(
 
     floor = query.threshold(rows)
     if query.top_k is None:
-        whole = at(floor, query.longest, query.max_itemsets)
+        unfiltered = at(floor, query.longest, query.max_itemsets)
     else:
-        whole = _top(at, query, floor, int(baskets.sum()))
+        unfiltered = _top(at, query, floor, int(baskets.sum()))
     if query.top_k is None and query.min_length == 1:
-        return whole, None
-    wanted = np.flatnonzero(whole.lengths >= query.min_length)
+        return unfiltered, None
+    wanted = np.flatnonzero(unfiltered.lengths >= query.min_length)
     if query.top_k is not None:
-        wanted = wanted[whole.take(wanted).order()[: query.top_k]]
-    return whole.take(wanted), whole
+        wanted = wanted[unfiltered.take(wanted).order()[: query.top_k]]
+    return unfiltered.take(wanted), unfiltered
 
 
 def _with_required(
@@ -100,14 +103,16 @@ def _top(at: Callable[[int, int, int], Counted], query: Query, floor: int, baske
             return found
         high, above = middle, found
     if query.kind == "all":
-        # A flood of itemsets ties at `low`. Shorter ones rank first, so the long can stay unseen.
+        # Too many itemsets have the count `low`. Ties go to the shorter, so a limit on the length
+        # may give enough of them.
         seen = 0 if above is None else int(above.lengths.max(initial=0))
         for length in range(max(seen, query.min_length), query.longest):
             if enough(found := at(low, length, query.max_itemsets)):
                 return found
             if found.lengths.max(initial=0) < length:
                 break
-    # Past the budget, go down in growing steps, and back up from any that passes the limit.
+    # The answer is larger than the budget. Lower the threshold in growing steps, and raise it
+    # again after any step that passes the user's limit.
     low, step = floor - 1, 1
     while True:
         middle = max(high - step, (low + high) // 2)

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from tallyfold.common.arrow import to_arrow, to_lists, to_numpy
 from tallyfold.common.errors import InputError, LimitError
-from tallyfold.common.intrinsics import u
-from tallyfold.common.jit import kernel
+from tallyfold.common.jit import kernel, uint64
 from tallyfold.itemsets.vocabulary import as_labels, decoded, positions, vocabulary_of
 
 MAX_BASKET_LENGTH = 1_000_000
@@ -169,13 +168,13 @@ def _survey(offsets: np.ndarray, items: np.ndarray, counts: np.ndarray) -> int:
             return _MALFORMED
         longest = max(longest, stop - start)
         if 0 < start < stop:
-            descents -= items[u(start)] <= items[u(start - 1)]
+            descents -= items[uint64(start)] <= items[uint64(start - 1)]
     if descents:  # Ascending baskets cannot repeat an item, so only others need this pass.
         last_seen = np.empty(len(counts), np.int32)
         last_seen[:] = -1
         for row in range(len(offsets) - 1):
             for place in range(offsets[row], offsets[row + 1]):
-                item = np.uint32(items[u(place)])
+                item = np.uint32(items[uint64(place)])
                 if last_seen[item] == row:
                     return _REPEATED
                 last_seen[item] = row
@@ -195,10 +194,10 @@ def _recode(
     for row in range(len(offsets) - 1):
         last_seen[0] = row
         for place in range(offsets[row], offsets[row + 1]):
-            item = numbers[np.uint32(codes[u(place)])]
-            items[u(size)] = item
-            size += last_seen[u(item + 1)] != row
-            last_seen[u(item + 1)] = row
+            item = numbers[np.uint32(codes[uint64(place)])]
+            items[uint64(size)] = item
+            size += last_seen[uint64(item + 1)] != row
+            last_seen[uint64(item + 1)] = row
         new_offsets[row + 1] = size
 
 

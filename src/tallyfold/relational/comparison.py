@@ -10,14 +10,14 @@ from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
+from tallyfold.common import checks
 from tallyfold.common.errors import InputError
-from tallyfold.relational import options
-from tallyfold.relational.classifier import RelationalClassifier
-from tallyfold.relational.dara import DARA
-from tallyfold.relational.database import Database
-from tallyfold.relational.features import AGGREGATES_ONLY, RelationalFeatures
-from tallyfold.relational.j48 import J48Classifier
-from tallyfold.relational.own import OwnColumns
+from tallyfold.relational.dara.estimator import DARA
+from tallyfold.relational.data.database import Database
+from tallyfold.relational.features.estimator import AGGREGATES_ONLY, RelationalFeatures
+from tallyfold.relational.features.target_columns import TargetColumns
+from tallyfold.relational.j48.estimator import J48Classifier
+from tallyfold.relational.models.classifier import RelationalClassifier
 
 
 def compare_methods(
@@ -30,12 +30,14 @@ def compare_methods(
     report: Callable[[int, int], None] = lambda done, total: None,
 ) -> pd.DataFrame:
     """Accuracy in % on the same stratified folds. Everything is fitted inside each fold."""
-    classes = _classes(y, options.whole("folds", folds, 2))
+    classes = _classes(y, checks.whole("folds", folds, 2))
     ids = [
-        name for name, why in OwnColumns(database.records(X, cutoff)).ignored.items() if why == "id"
+        name
+        for name, why in TargetColumns(database.records(X, cutoff)).ignored.items()
+        if why == "id"
     ]
     X = X.drop(columns=ids, errors="ignore")
-    methods = _methods(database, cutoff, options.whole("seed", seed, 0, 2**32 - 1))
+    methods = _methods(database, cutoff, checks.whole("seed", seed, 0, 2**32 - 1))
     splits = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(X, classes))
     rows: list[tuple[Any, ...]] = []
     for name, method in methods.items():

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Iterable
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -20,14 +21,13 @@ def source_files(module: str) -> list[Path]:
     return sorted(seen)
 
 
-def source_digest(module: str) -> str:
-    sources = b"\0".join(path.read_bytes() for path in source_files(module))
-    return hashlib.sha256(sources).hexdigest()[:16]
+def files_digest(paths: Iterable[Path]) -> str:
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
 def _file_of(module: str) -> Path | None:
     package, *parts = module.split(".")
-    if package != "tallyfold" or not parts:  # The top level names both libraries, lazily.
+    if package != "tallyfold" or not parts:  # The top level would lead to every module.
         return None
     base = PACKAGE.joinpath(*parts)
     return next((p for p in (base / "__init__.py", base.with_suffix(".py")) if p.is_file()), None)

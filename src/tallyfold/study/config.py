@@ -1,53 +1,31 @@
-"""The workflow's settings: the defaults, overlaid with the user's, checked against the schema."""
+"""The workflow's settings: the defaults, overlaid with the user's, and checked before any job."""
 
-import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import deepcopy
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import yaml
-from jsonschema import Draft202012Validator, ValidationError
-from jsonschema.exceptions import best_match
-from jsonschema.validators import extend
+from jsonschema import ValidationError
 
+from tallyfold.common import checks
+from tallyfold.common.documents import check_schema, read_yaml, schema_errors
 from tallyfold.common.errors import InputError
-from tallyfold.common.reading import read_text
+from tallyfold.study.dara import plan
 
 Config = dict[str, Any]
 
 _WORDS = {"true": True, "false": False, "null": None}
-# JSON Schema would let 3.0 pass for an integer, and NaN for a number within any bounds.
-_TYPES = Draft202012Validator.TYPE_CHECKER.redefine_many(
-    {
-        "integer": lambda _, value: type(value) is int,
-        "number": lambda _, value: type(value) in (int, float) and math.isfinite(value),
-    }
-)
-_Validator = extend(Draft202012Validator, type_checker=_TYPES)
 
 
-def read_yaml(path: str | Path) -> Config:
-    try:
-        found = yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(found, dict):
-        raise InputError(f"{path} must hold keys and values, as config/config.yaml does.")
-    return found
-
-
-def settle(defaults: str | Path, schema: str | Path, overrides: Mapping[str, Any]) -> Config:
+def load_config(defaults: str | Path, schema: str | Path, overrides: Mapping[str, Any]) -> Config:
     """The config of a run. The environment's TALLYFOLD_MIRROR and TALLYFOLD_OFFLINE count too."""
-    config = _overlay(read_yaml(defaults), overrides)
-    validator = _Validator(read_yaml(schema))
-    for error in list(validator.iter_errors(config)):
+    config, rules = _overlay(read_yaml(defaults), overrides), read_yaml(schema)
+    for error in list(schema_errors(config, rules)):
         _read_as_typed(config, error)
-    if problem := best_match(validator.iter_errors(config)):
-        raise InputError(f"{_explain(problem)} See config/README.md.")
+    check_schema(config, rules, "config", "config/README.md")
+    config["results"] = Path(config["results"]).expanduser().as_posix()
     config["mirror"] = config["mirror"] or os.environ.get("TALLYFOLD_MIRROR") or None
     if config["mirror"] and not Path(config["mirror"]).expanduser().is_dir():
         raise InputError(f"The mirror {config['mirror']} is not a folder. Check TALLYFOLD_MIRROR.")
@@ -55,11 +33,11 @@ def settle(defaults: str | Path, schema: str | Path, overrides: Mapping[str, Any
     return config
 
 
-def check_datasets(datasets: list[Config], sources: Config) -> None:
-    """What the schema cannot say about meta_arm.datasets."""
-    names = [dataset["name"] for dataset in datasets]
+def check_meta_arm(config: Config, sources: Config) -> None:
+    """What the schema cannot know about the `meta_arm` block."""
+    names = [dataset["name"] for dataset in config["datasets"]]
     public = [name for name, source in sources.items() if source["format"] == "baskets"]
-    for dataset in datasets:
+    for dataset in config["datasets"]:
         if names.count(dataset["name"]) > 1:
             raise InputError(f"meta_arm.datasets names {dataset['name']!r} twice. Rename one.")
         if "source" in dataset and dataset["source"] not in public:
@@ -67,6 +45,30 @@ def check_datasets(datasets: list[Config], sources: Config) -> None:
                 f"meta_arm.datasets: the source {dataset['source']!r} is not one of "
                 f"{', '.join(public)}. For your own data, list `files`."
             )
+    if config["algorithms"]:
+        from tallyfold.itemsets.merges import MERGES
+
+        _check_names("meta_arm.algorithms", config["algorithms"], MERGES)
+
+
+def check_dara(config: Config) -> None:
+    """What the schema cannot know about the `dara` block."""
+    from tallyfold.relational.io.description import input_files
+    from tallyfold.study.dara.methods import METHODS
+
+    _check_names("dara.methods", config["methods"] or (), METHODS)
+    _check_names("dara.fewer_seeds", config["fewer_seeds"], METHODS)
+    if all(config["fewer_seeds"].get(name) == 0 for name in config["methods"] or METHODS):
+        raise InputError("Config key dara.fewer_seeds leaves out every one of dara.methods.")
+    plan.data_sets(config)
+    plan.variations(config)
+    for description in config["own"].values():
+        input_files(description)
+
+
+def _check_names(key: str, names: Iterable[str], known: Mapping[str, Any]) -> None:
+    for name in names:
+        checks.one_of(f"A name under the config key {key}", name, known)
 
 
 def _overlay(base: Config, overrides: Mapping[str, Any]) -> Config:
@@ -77,7 +79,10 @@ def _overlay(base: Config, overrides: Mapping[str, Any]) -> Config:
 
 
 def _read_as_typed(config: Config, error: ValidationError) -> None:
-    """YAML reads 1e-3 as text, and so does --config with every nested value."""
+    """Convert a value that came as text where the schema wants a number, a boolean or null.
+
+    YAML reads 1e-3 as text, and Snakemake's --config does so with every nested value.
+    """
     if error.validator != "type" or not isinstance(error.instance, str | float):
         return
     *parents, last = error.absolute_path
@@ -89,16 +94,3 @@ def _read_as_typed(config: Config, error: ValidationError) -> None:
     with suppress(ValueError, OverflowError):
         number = float(error.instance)
         holder[last] = int(number) if number == int(number) else number
-
-
-def _explain(error: ValidationError) -> str:
-    place = ".".join(map(str, error.absolute_path))
-    if error.validator == "additionalProperties":
-        known = dict(error.schema).get("properties", {})
-        unknown = next(str(key) for key in error.instance if key not in known)
-        close = get_close_matches(unknown.lower(), known, 1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"It takes {', '.join(known)}."
-        return f"Unknown config key {unknown!r}{' under ' + place if place else ''}. {hint}"
-    if error.validator == "oneOf" and place.startswith("meta_arm.datasets"):
-        return f"Config key {place}: give either `source` or `files`."
-    return f"Config key {place}: {error.message}."

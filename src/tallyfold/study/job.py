@@ -1,30 +1,31 @@
-"""What a rule hands to a stage: its files, settings and threads."""
+"""One job of the workflow: `python -m tallyfold.study.STAGE FILES SETTINGS THREADS`.
 
-import shutil
-from collections.abc import Sequence
+A rule passes the files and the settings as JSON. The stage's module ends by calling `run(main)`.
+"""
+
+import hashlib
+import json
+import logging
+import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tallyfold.common.writing import write_table
-from tallyfold.study.store import FOLDER, Row, Store
+from tallyfold.common.errors import InputError
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+log = logging.getLogger("tallyfold")
 
 
 @dataclass(frozen=True)
 class Job:
-    """`inputs` and `outputs` hold a list of paths under each name that the rule gives.
-
-    The input `code` is always there: the stage's source files.
-    """
+    """`inputs` and `outputs` hold a list of paths under each name that the rule gives."""
 
     inputs: dict[str, list[Path]]
     outputs: dict[str, list[Path]]
     settings: dict[str, Any]
     threads: int = 1
-    afresh: bool = False  # The user forced this run, so finished runs do not count.
 
     def input(self, name: str) -> Path:
         [path] = self.inputs[name]
@@ -34,30 +35,31 @@ class Job:
         [path] = self.outputs[name]
         return path
 
-    def store(self) -> Store:
-        """The finished runs behind the output `runs`, as made by this stage's code. Call once."""
-        runs = self.outputs["runs"][0]
-        folder = runs.parent / FOLDER / runs.stem
-        if self.afresh and folder.exists():
-            shutil.rmtree(folder)
-        return Store(folder, self.inputs["code"])
-
-    def write_runs(self, rows: Sequence[Row]) -> None:
-        """Write tidy rows to each file of the output `runs`."""
-        table = tidy(rows)
-        for path in self.outputs["runs"]:
-            write_table(table, path)
+    @property
+    def digest(self) -> str:
+        """A job writes this into its output, which shows later what settings made that file."""
+        return settings_digest(self.settings)
 
 
-def tidy(rows: Sequence[Row]) -> "pa.Table":
-    """Rows as a table. NaN, or a field that a row lacks, is null; a mixed column is text."""
-    import pyarrow as pa
+def settings_digest(settings: Any) -> str:
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:16]
 
-    def column(name: str) -> "pa.Array":
-        values = [row.get(name) for row in rows]
-        try:
-            return pa.array(values, from_pandas=True)
-        except (pa.ArrowInvalid, pa.ArrowTypeError):
-            return pa.array([None if value is None else str(value) for value in values])
 
-    return pa.table({name: column(name) for name in dict.fromkeys(n for row in rows for n in row)})
+def run(main: Callable[[Job], None]) -> None:
+    """Run a stage on the command line's arguments. Progress goes to stdout, errors to stderr."""
+    files, settings, threads = sys.argv[1:]
+    inputs, outputs = (
+        {name: [Path(path) for path in paths] for name, paths in named.items()}
+        for named in json.loads(files)
+    )
+    logging.basicConfig(stream=sys.stdout, format="%(asctime)s %(message)s", datefmt="%F %T")
+    log.setLevel(logging.INFO)
+    log.info("Started on %s thread(s), with the settings %s", threads, settings)
+    start = time.perf_counter()
+    try:
+        main(Job(inputs, outputs, json.loads(settings), int(threads)))
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    log.info("Finished in %.1f s", time.perf_counter() - start)

@@ -14,8 +14,8 @@ from pathlib import Path
 from relational.weka.seeded import SEEDS, seeded_table
 from study.dara.support import DEFAULTS, built_in
 
-from tallyfold.relational.j48_tree import Cases
-from tallyfold.study.dara.weka import Weka, study_tables
+from benchmarks.weka import Weka, study_tables
+from tallyfold.relational.j48.tree import Cases
 
 HERE = Path(__file__).parent
 

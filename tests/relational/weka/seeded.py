@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tallyfold.relational.j48_tree import Cases, Settings
+from tallyfold.relational.j48.tree import Cases, Settings
 
 SEEDS = range(200)
 TEST_ROWS = 40

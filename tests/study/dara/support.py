@@ -2,10 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from study_support import prepared_folder
+from study_support import configured as whole_config
+from study_support import prepare_source, reading
 
-from tallyfold.study.config import read_yaml, settle
-from tallyfold.study.dara import datasets, plan, runs
+from tallyfold.common.documents import read_yaml
+from tallyfold.relational.io.description import input_files
+from tallyfold.study import rows
+from tallyfold.study.config import check_dara
+from tallyfold.study.dara import datasets, diagnostics, plan, runs
 from tallyfold.study.data.prepared import Prepared
 from tallyfold.study.job import Job
 from tallyfold.study.shipped import ROOT
@@ -18,33 +22,38 @@ def configured(*changes):
     overrides = read_yaml(ROOT / "config/quick.yaml")
     for change in changes:
         overrides["dara"] |= change
-    config = settle(
-        ROOT / "config/config.yaml", ROOT / "workflow/schemas/config.schema.yaml", overrides
-    )
+    config = whole_config(overrides)
+    check_dara(config["dara"])
     return config["dara"] | {"alpha": config["alpha"]}
 
 
 def prepared(name, folder, mirror=None):
     source = plan.BUILT_IN[name][1]
-    return (
-        folder / source if (folder / source).exists() else prepared_folder(source, folder, mirror)
-    )
+    about = folder / source / "about.json"
+    return about if about.exists() else prepare_source(source, folder, mirror)
 
 
 def built_in(name, folder, mirror=None):
     return datasets.built_in(name, Prepared.open(prepared(name, folder, mirror)))
 
 
-def run_stage(name, config, folder):
-    """Run one data set as its rule does, and return the three files that it writes."""
-    title = plan.data_sets(config)[name]
-    inputs = {"code": [], "data": [prepared(name, folder)] if name in plan.BUILT_IN else []}
-    outputs = {
-        output: [folder / output / f"{name}.parquet"] for output in ("runs", "search", "map")
-    }
-    about = {"name": name, "title": title, "description": config["own"].get(title)}
-    runs.main(Job(inputs, outputs, config | about))
-    return {output: path for output, [path] in outputs.items()}
+def run_stages(name, config, folder):
+    """Run one data set as its rules do. Returns the files of its runs, its searches and its map."""
+    settings = plan.data_settings(config, name)
+    if name in plan.BUILT_IN:
+        inputs = {"about": [prepared(name, folder)]}
+    else:
+        inputs = {"files": input_files(settings["description"])}
+    whole = {output: folder / output / f"{name}.parquet" for output in ("runs", "search", "map")}
+    seeds = range(config["seeds"])
+    parts = {o: [folder / o / name / f"{s}.parquet" for s in seeds] for o in ("runs", "search")}
+    for seed in seeds:
+        outputs = {output: [paths[seed]] for output, paths in parts.items()}
+        runs.main(Job(inputs, outputs, plan.run_settings(config, name, seed)))
+    for output, paths in parts.items():
+        rows.main(reading(paths, {"runs": [whole[output]]}))
+    diagnostics.main(Job(inputs, {"runs": [whole["map"]]}, settings))
+    return whole
 
 
 def write_shop(folder, customers=90):

@@ -10,7 +10,7 @@ from study.dara.support import DEFAULTS
 
 from tallyfold.study.dara import claims
 from tallyfold.study.dara.scores import Cell, Scores
-from tallyfold.study.findings import Verdict
+from tallyfold.study.report.findings import Verdict
 
 CONFIG = DEFAULTS | {"alpha": 0.0025}
 READING = "Reciprocal fitness, all seeds"

@@ -8,12 +8,12 @@ from sklearn.pipeline import make_pipeline
 from study.dara.support import DEFAULTS, built_in
 
 from tallyfold import DARA, InputError, J48Classifier
-from tallyfold.relational.database import Database
+from tallyfold.relational.data.database import Database
 from tallyfold.study.dara.datasets import KEY, DataSet
+from tallyfold.study.dara.diagnostics import principal_plane
 from tallyfold.study.dara.fold import Fold, Method, Summary
 from tallyfold.study.dara.methods import METHODS
 from tallyfold.study.dara.protocols import Repeat, cluster_vote
-from tallyfold.study.dara.views import principal_plane
 
 SETTING = DEFAULTS["headline"] | {"k_values": [6], "generations": 20}
 SUMMARISING = [name for name, method in METHODS.items() if not method.predicts]
@@ -33,7 +33,7 @@ def invented(records):
     )
     own = {"size": random.normal(classes), "kind": random.choice(list("xyz"), records)}
     target = pd.DataFrame({KEY: range(records), **own})
-    return DataSet(target, Database({"row": rows}, KEY), classes, list("abc"), "")
+    return DataSet(target, Database({"row": rows}, KEY), classes, list("abc"))
 
 
 @pytest.mark.parametrize("variant", ["k", "ga", "ssga"])
@@ -143,5 +143,5 @@ def test_mutagenesis_backgrounds(name, per_bond, own, mirror, tmp_path):
     data = built_in(f"mutagenesis-{name}", tmp_path, mirror)
     bonds = data.records.tables["bond"]
     assert (len(bonds.columns), bonds.offsets[-1]) == (per_bond, 5243)
-    assert list(data.records.own) == own
+    assert list(data.records.target) == own
     assert data.has_bins == (per_bond == 7)

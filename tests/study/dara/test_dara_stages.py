@@ -1,20 +1,24 @@
 """The three stages, from prepared data or a user's files to findings and figures."""
 
 import json
+from collections import defaultdict
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from docs_support import blocks
-from study.dara.support import DEFAULTS, configured, run_stage, write_shop
+from sklearn.model_selection import StratifiedKFold
+from study.dara.support import DEFAULTS, built_in, configured, run_stages, write_shop
+from study_support import figure_files, reading
 
 from tallyfold import InputError
-from tallyfold.study.dara import figures, findings, plan
+from tallyfold.study.dara import figures, findings, outputs, plan, protocols
 from tallyfold.study.dara.choices import choices
 from tallyfold.study.dara.methods import METHODS, baselines
-from tallyfold.study.dara.protocols import Repeat
-from tallyfold.study.findings import Findings, Verdict
 from tallyfold.study.job import Job
+from tallyfold.study.report.findings import Findings, Verdict
 from tallyfold.study.shipped import ROOT
 
 PAGE = "docs/dara-study.md"
@@ -29,12 +33,16 @@ def example(language, holding):
 
 def study(config, folder, draw=False):
     """The findings and the tidy rows."""
-    shards = [run_stage(name, config, folder) for name in plan.data_sets(config)]
-    inputs = {output: [shard[output] for shard in shards] for output in shards[0]}
-    outputs = {"findings": [folder / "findings.json"], "figures": [folder / "figures"]}
-    for stage in (findings, figures) if draw else (findings,):
-        stage.main(Job(inputs, outputs, config))
-    return Findings.load(folder / "findings.json"), pd.concat(map(pd.read_parquet, inputs["runs"]))
+    made = [run_stages(name, config, folder) for name in plan.data_sets(config)]
+    inputs = {output: [files[output] for files in made] for output in made[0]}
+    saved = {"findings": [folder / "findings.json"]}
+    findings.main(reading(inputs["runs"], saved, config))
+    if draw:
+        files = figure_files(folder / "figures", outputs.figure_names(config))
+        figures.main(Job(inputs | saved, files, {}))
+    found = Findings.load(folder / "findings.json")
+    assert [each.name for each in found.tables] == outputs.table_names(config)
+    return found, pd.concat(map(pd.read_parquet, inputs["runs"]))
 
 
 def table(found, name):
@@ -58,11 +66,53 @@ def test_table_1_is_the_share_of_correct_predictions(offline):
         assert cells[method] == pytest.approx(100 * own.correct.sum() / own.tested.sum())
 
 
-def test_every_method_runs_on_the_same_folds(offline):
-    rows = offline[1].query("status == 'ok' and validation == 'folds'")
-    assert set(rows.method) == set(METHODS)
-    assert set(rows.groupby(["seed", "fold"]).tested.nunique()) == {1}
-    assert set(rows.query("method == 'classifier'").protocol) == {"held-out"}
+def test_every_method_is_tested_on_the_same_records(tmp_path, monkeypatch):
+    tested, predict = defaultdict(list), protocols._predict
+    current = {}
+
+    def spying(name, method):
+        def run(fold, classes, setting):
+            current.update(method=name, fold=fold)
+            if method.predicts:
+                tested[name, "held-out", fold.seed].append(fold.test.tolist())
+                return np.zeros(len(fold.test), int)
+            return method.run(fold, classes, setting)
+
+        return replace(method, run=run)
+
+    def spy(summary, classes, tests, setting):
+        fold = current["fold"]
+        records = np.append(fold.train, fold.test)  # The order of a summary's rows.
+        protocol = "held-out" if len(fold.test) else "cluster-once"
+        tested[current["method"], protocol, fold.seed] += [records[t].tolist() for t in tests]
+        return predict(summary, classes, tests, setting)
+
+    monkeypatch.setattr(protocols, "_predict", spy)
+    for name, method in METHODS.items():
+        monkeypatch.setitem(METHODS, name, spying(name, method))
+    config = configured({"data": ["musk1"], "fewer_seeds": {"classifier": 2}})
+    run_stages("musk1", config, tmp_path)
+    classes = built_in("musk1", tmp_path).classes
+    assert len(tested) == 2 * (2 * len(METHODS) - 1)  # The classifier is only held-out.
+    for (_, _, seed), folds in tested.items():
+        splits = StratifiedKFold(3, shuffle=True, random_state=seed).split(classes, classes)
+        assert set(map(tuple, folds)) == {tuple(test) for _, test in splits}
+
+
+def test_each_row_carries_its_settings(offline):
+    rows = offline[1].query("status == 'ok' and method == 'ssga'").drop_duplicates("variation")
+    settings = rows.set_index("variation")[["max_clusters", "fitness", "population", "folds"]]
+    assert settings.loc["headline"].tolist() == ["sqrt", "linear", "20", 3]
+    assert settings.loc["No guard on K"].tolist() == ["None", "linear", "20", 3]
+    assert settings.loc["Reciprocal fitness"].tolist() == ["sqrt", "reciprocal", "20", 3]
+
+
+@pytest.mark.parametrize("method", ["k", "ssga", "terms"])
+def test_one_method_alone_scores_as_it_does_among_the_others(method, offline, tmp_path):
+    found, rows = study(configured({"data": ["musk1"], "methods": [method]}), tmp_path, draw=True)
+    among = offline[1].query("data == 'Musk 1' and method == @method")
+    assert rows.correct.tolist() == among.correct.tolist()
+    assert {claim.verdict for claim in found.claims} == {Verdict.NOT_RUN}
 
 
 def test_missing_files_are_marked_not_run_with_the_remedy(offline):
@@ -105,21 +155,10 @@ def test_nothing_run_at_all_still_gives_findings(tmp_path):
     assert {claim.verdict for claim in found.claims} == {Verdict.NOT_RUN}
 
 
-def test_a_new_seed_or_grid_point_runs_only_what_is_new(tmp_path, monkeypatch):
-    config, calls, run = configured(SMALL), [], Repeat.run
-
-    def spy(repeat, method, setting, controls):
-        calls.append((repeat.whole.seed, setting.get("p")))
-        return run(repeat, method, setting, controls)
-
-    run_stage(STRUCTURE, config, tmp_path / "grown")
-    monkeypatch.setattr(Repeat, "run", spy)
-    config["seeds"] += 1
-    config["grid"]["p"].append(3)
-    grown = run_stage(STRUCTURE, config, tmp_path / "grown")["runs"]
-    assert [call for call in calls if call[0] != config["seeds"] - 1] == [(0, 3)] * 3
-    fresh = run_stage(STRUCTURE, config, tmp_path / "fresh")["runs"]
-    pd.testing.assert_frame_equal(pd.read_parquet(grown), pd.read_parquet(fresh))
+def test_a_jobs_settings_do_not_change_with_other_seeds_or_data_sets():
+    more = DEFAULTS | {"seeds": 12, "margin": 1, "data": ["musk1"]}
+    for seed in range(DEFAULTS["seeds"]):
+        assert plan.run_settings(more, "musk1", seed) == plan.run_settings(DEFAULTS, "musk1", seed)
 
 
 def test_own_tables_join_by_the_guides_config(tmp_path, monkeypatch):
@@ -159,14 +198,16 @@ def test_a_method_past_its_limit_is_not_run_and_the_rest_are(tmp_path, monkeypat
         ({"headline": {"p": 0}}, "dara.headline.p"),
         ({"sensitivity": {"changes": [{"name": "a", "scael": 2}]}}, "Did you mean 'scale'"),
         ({"sensitivity": {"changes": [{"name": "a"}] * 2}}, "two variations are named 'a'"),
-        ({"fewer_seeds": {"forest": 1}}, "'forest' is not one of"),
+        ({"fewer_seeds": {"forest": 1}}, "fewer_seeds must be one of .*, not 'forest'"),
+        ({"methods": ["sgga"]}, "methods must be one of .*, not 'sgga'"),
+        ({"methods": ["classifier"]}, "leaves out every one"),
         ({"data": []}, "both empty"),
         ({"data": [], "own": {"shop": {"target": "a.csv", "kye": "id"}}}, "kye"),
     ],
 )
-def test_bad_config_is_refused_by_name(change, message, tmp_path):
+def test_bad_config_is_refused_by_name(change, message):
     with pytest.raises(InputError, match=message):
-        study(configured(SMALL, change), tmp_path)
+        configured(SMALL, change)
 
 
 def test_guide_lists_each_choice_as_the_report_does():

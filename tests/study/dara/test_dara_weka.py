@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from study.dara.support import DEFAULTS, built_in
 
-from tallyfold.relational.j48_tree import Cases, leave_one_out
+from benchmarks.weka import study_tables, to_arff
+from tallyfold.relational.j48.tree import Cases, leave_one_out
 from tallyfold.study.dara.fold import Summary
-from tallyfold.study.dara.weka import study_tables, to_arff
 from tallyfold.study.shipped import ROOT
 
 

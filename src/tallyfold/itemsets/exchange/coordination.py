@@ -2,97 +2,63 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from tallyfold.common.errors import InputError
-from tallyfold.itemsets.coordinator import Coordinator
-from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.exchange.messages import Message
-from tallyfold.itemsets.inputs import load
-from tallyfold.itemsets.lattice import ABSENT, subset_links
-from tallyfold.itemsets.merges.bounded import bounded_once
-from tallyfold.itemsets.planning import is_exact, plan_thresholds
-from tallyfold.itemsets.query import UNLIMITED, Query, threshold
-from tallyfold.itemsets.results import Itemsets
+from tallyfold.itemsets.exchange.site import FileSite
+from tallyfold.itemsets.merges.bounded import possibly_frequent
+from tallyfold.itemsets.merges.fusion import UNKNOWN
+from tallyfold.itemsets.merges.meter import Meter
+from tallyfold.itemsets.merges.thresholds import is_exact, plan_thresholds
+from tallyfold.itemsets.query import MAX_ITEMSETS, UNLIMITED, Query, threshold
+from tallyfold.itemsets.results.itemsets import Itemsets
+from tallyfold.itemsets.results.traffic import Traffic
 from tallyfold.itemsets.selection import filtering, select
-from tallyfold.itemsets.sites import Description, LocalTree, local_tree_of
-from tallyfold.itemsets.ttree import TTree
-from tallyfold.itemsets.vocabulary import Item, positions, tuples
+from tallyfold.itemsets.tfp.ttree import CountedTree
+from tallyfold.itemsets.vocabulary import Item, shared_vocabulary, tuples
 
-_LEVELLED = 0.4
+_EQUAL_SHARE = 0.4  # See `plan_thresholds`.
 # A plan leaves this share of the threshold unspent, for tiny sites that join later.
 _RESERVE = Fraction(1, 25)
-# Two sites this large that hold the very same baskets are one file sent twice.
+# Two sites of this size or more that hold the very same baskets are one file sent twice.
 _COINCIDENCE_ROWS = 20
 
 
-class FileSite:
-    """A site known from its summary and answers. It notes the counts that those lack."""
+class _Merged(NamedTuple):
+    """How far the files at hand take the merge. It is done when no counts are `missing`."""
 
-    def __init__(self, summary: Message) -> None:
-        self.name, self.summary = summary.site, summary
-        self.answered: dict[tuple[Item, ...], int] = {}
-        self.missing: list[list[Item]] = []
-        try:
-            sets = load(summary.itemsets)
-        except InputError as fault:
-            raise InputError(f"{summary.path}: {fault}") from fault
-        counts = np.array(summary.counts, np.int64)
-        self._found = Counted(sets.offsets.astype(np.int32), sets.items, counts)
-        self._own = self._vocabulary = sets.vocabulary
-        if np.any(subset_links(self._found) == ABSENT) or np.any(counts < summary.local_count):
-            raise InputError(f"{summary.path} is not a complete summary. Ask for it again.")
-
-    def describe(self) -> Description:
-        return Description(self.summary.rows, self.summary.rows, self._own)
-
-    def joined(self, vocabulary: pa.Array) -> Self:
-        site = copy.copy(self)
-        site._vocabulary = vocabulary
-        return site
-
-    def local_tree(self, threshold: int, max_length: int, limit: int) -> LocalTree:
-        shared = positions(self._own, self._vocabulary)
-        return local_tree_of(self._found, self.summary.rows, self.summary.local_count, shared)
-
-    def next_level(self, known: TTree, threshold: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
-        raise InputError("Sites that exchange files return to their data once, not level by level.")
-
-    def follow_up(self, tree: TTree, nodes: np.ndarray) -> tuple[np.ndarray, int]:
-        return self.count(tree, nodes), 1
-
-    def count(self, tree: TTree, nodes: np.ndarray) -> np.ndarray:
-        asked = tuples(*tree.itemsets(nodes), self._vocabulary)
-        self.missing += [list(items) for items in asked if items not in self.answered]
-        return np.array([self.answered.get(items, 0) for items in asked])
+    counts: CountedTree
+    vocabulary: pa.Array
+    missing: list[list[list[Item]]]  # For each site, the itemsets that it has yet to count.
+    traffic: Traffic
 
 
 def plan(rows: Sequence[int], support: Fraction) -> list[int]:
     """A local count for each site, from the sites' numbers of baskets alone."""
     min_count = threshold(support, sum(rows))
-    return plan_thresholds(rows, min_count - int(min_count * _RESERVE), _LEVELLED)
+    return plan_thresholds(rows, min_count - int(min_count * _RESERVE), _EQUAL_SHARE)
 
 
-def open_sites(paths: Iterable[Path]) -> list[FileSite]:
+def read_sites(paths: Iterable[Path]) -> list[FileSite]:
     """The sites that these summaries and answers describe. A folder stands for those in it."""
     messages = [Message.read(file) for path in paths for file in _files(path)]
     seen: dict[object, Message] = {}
     for message in messages:
         if message.kind == "request":
             raise InputError(f"{message.path} is a request. Give summaries and answers here.")
-        marks: list[object] = [message.checksum]
+        marks: list[object] = [message.checksum]  # Two files that share a mark are a repeat.
         if message.kind == "summary":
-            marks += [message.site.casefold(), (message.data,)][
-                : 1 + (message.rows >= _COINCIDENCE_ROWS)
-            ]
+            marks.append(("site", message.site.casefold()))
+            if message.rows >= _COINCIDENCE_ROWS:
+                marks.append(("data", message.data))
         for mark in marks:
             if seen.setdefault(mark, message) is not message:
                 raise InputError(
@@ -104,8 +70,10 @@ def open_sites(paths: Iterable[Path]) -> list[FileSite]:
         raise InputError("There is no summary among these files. Give every site's summary.")
     first = next(iter(sites.values())).summary
     for message in messages:
+        if message.site not in sites:
+            raise InputError(f"{message.path} is from {message.site}, whose summary is not given.")
         if message.kind == "answer":
-            _add_answer(sites.get(message.site), message)
+            sites[message.site].add_answer(message)
         elif (message.support, message.max_length) != (first.support, first.max_length):
             raise InputError(
                 f"{message.path} does not match {first.path}: they were made with different "
@@ -118,17 +86,6 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     return sorted([*path.glob("*.summary.json"), *path.glob("*.answer.json")])
-
-
-def _add_answer(site: FileSite | None, answer: Message) -> None:
-    if site is None:
-        raise InputError(f"{answer.path} is from {answer.site}, whose summary is not given.")
-    if answer.data != site.summary.data:
-        raise InputError(
-            f"{answer.path} is stale: it answers for other data than {site.summary.path} "
-            "summarises. Leave it out and merge again."
-        )
-    site.answered.update(zip(map(tuple, answer.itemsets), answer.counts, strict=True))
 
 
 def to_summarise_again(sites: Sequence[FileSite]) -> list[Message]:
@@ -144,26 +101,36 @@ def to_summarise_again(sites: Sequence[FileSite]) -> list[Message]:
     return again
 
 
-def _merge(sites: Sequence[FileSite]) -> tuple[Coordinator, Counted]:
+def _merge(sites: Sequence[FileSite]) -> _Merged:
     if again := to_summarise_again(sites):
         raise InputError(
             f"{again[0].path} was mined at too high a count for an exact merge. "
             "`tallyfold exchange merge` says how to make it again."
         )
-    for site in sites:
-        site.missing.clear()
-    first = sites[0].summary
-    task = Coordinator(sites, first.support, max_length=first.max_length or UNLIMITED)
-    return task, bounded_once(task).counted()
+    first, baskets = sites[0].summary, np.array([site.summary.rows for site in sites])
+    vocabulary = shared_vocabulary({site.name: site.vocabulary for site in sites})
+    trees = [site.summary_tree(vocabulary) for site in sites]
+    min_count = threshold(first.support, int(baskets.sum()))
+    longest = first.max_length or UNLIMITED
+    tree, by_site = possibly_frequent(trees, baskets, min_count, longest, MAX_ITEMSETS)
+
+    lists, missing = [np.flatnonzero(column == UNKNOWN) for column in by_site.T], []
+    for site, nodes, column in zip(sites, lists, by_site.T, strict=True):
+        itemsets = tuples(*tree.itemsets(nodes), vocabulary)
+        column[nodes] = site.answered_counts(itemsets)
+        missing.append(list(map(list, itemsets[column[nodes] == UNKNOWN])))
+    meter = Meter(len(sites))
+    meter.add_local_trees(trees)
+    meter.add_return_to_data(tree.sizes, lists, [len(nodes) > 0 for nodes in lists])
+    return _Merged(CountedTree(tree, by_site), vocabulary, missing, meter.traffic)
 
 
 def requests(sites: Sequence[FileSite]) -> list[Message]:
     """A request for each site that has counts to give which are not known yet."""
-    _merge(sites)
     return [
-        replace(site.summary, kind="request", itemsets=list(site.missing), counts=[])
-        for site in sites
-        if site.missing
+        replace(site.summary, kind="request", itemsets=missing, counts=[])
+        for site, missing in zip(sites, _merge(sites).missing, strict=True)
+        if missing
     ]
 
 
@@ -172,12 +139,16 @@ def finish(sites: Sequence[FileSite], kind: str = "all", min_length: int = 1) ->
     query = Query(first.support, kind=kind, min_length=min_length)
     if kind != "all" and first.max_length:
         raise InputError(f"Summaries made with --max-length cannot tell which itemsets are {kind}.")
-    task, merged = _merge(sites)
-    if waiting := [site for site in sites if site.missing]:
+    merged = _merge(sites)
+    if waiting := [site for site, missing in zip(sites, merged.missing, strict=True) if missing]:
         names = ", ".join(site.name for site in waiting[:5]) + ", ..." * (len(waiting) > 5)
         raise InputError(
             f"Answers are missing or stale for {len(waiting)} of {len(sites)} sites: {names}. "
             "Give their answers, or run `tallyfold exchange merge` for new requests."
         )
-    found, whole = select(query, filtering(lambda *_: merged), task.rows, task.baskets, np.zeros(0))
-    return Itemsets(found, task.vocabulary, task.rows, task.traffic, task.names, whole)
+    baskets = np.array([site.summary.rows for site in sites])
+    rows = int(baskets.sum())
+    frequent = merged.counts.frequent(query.threshold(rows)).counted()
+    found, unfiltered = select(query, filtering(lambda *_: frequent), rows, baskets, np.zeros(0))
+    site_names = [site.name for site in sites]
+    return Itemsets(found, merged.vocabulary, rows, merged.traffic, site_names, unfiltered)

@@ -15,7 +15,7 @@ from typing import Any
 from tallyfold.common.errors import InputError, LimitError
 from tallyfold.common.reading import read_text
 from tallyfold.common.writing import refuse_overwrite, write_text
-from tallyfold.itemsets.inputs import Reading
+from tallyfold.itemsets.io.options import ReadOptions
 from tallyfold.itemsets.transactions import MAX_BASKETS
 from tallyfold.itemsets.vocabulary import Item
 
@@ -75,6 +75,7 @@ class Message:
     def read(cls, path: Path) -> Message:
         _check_size(str(path), path.stat().st_size if path.is_file() else 0, 0)
         text = read_text(path)
+        # Brackets give a rough count of the itemsets, so a flood is refused before it is parsed.
         _check_size(str(path), len(text), text.count("[") // 4)
         try:
             content = json.loads(text)
@@ -103,7 +104,7 @@ class Message:
             )
             and (self.site + self.file).isprintable()
             and type(self.reading) is dict
-            and self.reading.keys() <= Reading.__dataclass_fields__.keys()
+            and self.reading.keys() <= ReadOptions.__dataclass_fields__.keys()
             and all(type(value) is str for value in self.reading.values())
             and share
             and self.support <= 1

@@ -8,36 +8,39 @@ from pathlib import Path
 
 import numpy as np
 
+from tallyfold.common import checks
 from tallyfold.common.errors import InputError, LimitError
 from tallyfold.common.threads import stoppable, thread_count
 from tallyfold.itemsets.counted import Counted
+from tallyfold.itemsets.eclat.miner import eclat
 from tallyfold.itemsets.exchange.messages import MAX_ITEMSETS, Message
-from tallyfold.itemsets.fast.miner import mine_fast
-from tallyfold.itemsets.inputs import Reading, load
-from tallyfold.itemsets.query import UNLIMITED, check_whole, support_of, threshold
-from tallyfold.itemsets.results import Itemsets
-from tallyfold.itemsets.sites import Site
+from tallyfold.itemsets.io.load import load
+from tallyfold.itemsets.io.options import ReadOptions
+from tallyfold.itemsets.query import UNLIMITED, support_of, threshold
+from tallyfold.itemsets.results.itemsets import Itemsets
+from tallyfold.itemsets.sites.eclat import EclatSite
+from tallyfold.itemsets.tfp.ttree import TTree
 from tallyfold.itemsets.transactions import Transactions
-from tallyfold.itemsets.ttree import TTree
 from tallyfold.itemsets.vocabulary import positions, shared_vocabulary
 
 # Without a plan, a site mines at this share of the support, which leaves room for tiny sites.
 _MARGIN = Fraction(3, 4)
-_TINY_COUNT = 20
+# A site raises its count while its summary has more itemsets than this, and than it has baskets.
 _MODEST_ITEMSETS = 1000
+_TINY_COUNT = 20  # A tiny site may raise its count this far, even past the support.
 
 
 def summarise(
     path: Path,
     min_support: float | Fraction,
-    how: Reading,
+    how: ReadOptions,
     site: str | None = None,
     local_count: int | None = None,
     max_length: int | None = None,
 ) -> Message:
     support, site = support_of(min_support), site or Path(path.name.removesuffix(".gz")).stem
-    check_whole(local_count, "--local-count")
-    check_whole(max_length, "--max-length")
+    checks.whole_or_none("--local-count", local_count)
+    checks.whole_or_none("--max-length", max_length)
     if not (site + path.name).isprintable():
         raise InputError(f"The names {site!r} and {path.name!r} must be printable text.")
     reading = {name: value for name, value in asdict(how).items() if value is not None}
@@ -55,7 +58,7 @@ def _mine(
 ) -> tuple[int, Counted]:
     """Unless told the local count, start low and rise while the summary would be bulky.
 
-    It is never 1 unasked, as the summary would then spell out every basket.
+    The count is never 1 unless the owner asks, as the summary would then spell out every basket.
     """
     count = local_count or max(2, threshold(support * _MARGIN, len(baskets)))
     ceiling = local_count or max(_TINY_COUNT, threshold(support, len(baskets)))
@@ -64,9 +67,7 @@ def _mine(
         limit = modest if count < ceiling else MAX_ITEMSETS
         try:
             threads = thread_count(None)
-            return count, mine_fast(
-                baskets, count, max_length=max_length, limit=limit, threads=threads
-            )
+            return count, eclat(baskets, count, max_length=max_length, limit=limit, threads=threads)
         except LimitError as fault:
             if count >= ceiling:
                 raise LimitError(
@@ -77,7 +78,10 @@ def _mine(
 
 
 def _digest(baskets: Transactions) -> str:
-    """The same for the same baskets in any order, however the file spells them."""
+    """A digest of the baskets that depends neither on their order nor on the file's format.
+
+    Each item gets a pseudo-random number, and each basket the sum of its items' numbers.
+    """
     labels = json.dumps(baskets.vocabulary.to_pylist()).encode()
     stream = hashlib.shake_128(labels).digest(8 * len(baskets.vocabulary))
     running = np.append(np.uint64(0), np.cumsum(np.frombuffer(stream, "<u8")[baskets.items]))
@@ -100,7 +104,7 @@ def answer(request: Message, path: Path) -> Message:
     vocabulary = shared_vocabulary({str(path): baskets.vocabulary, "The request": asked.vocabulary})
     items = positions(asked.vocabulary, vocabulary)[asked.items]
     tree, nodes = TTree.holding(asked.offsets, items)
-    site, order = Site(baskets).joined(vocabulary), np.argsort(nodes)
+    site, order = EclatSite(baskets).joined(vocabulary), np.argsort(nodes)
     counts = np.empty(len(nodes), np.int64)
     counts[order] = stoppable(lambda: site.count(tree, nodes[order]))
     return replace(request, kind="answer", counts=counts.tolist())

@@ -1,18 +1,20 @@
-"""What can be said of a count that a site has not sent, and which site to ask for it."""
+"""Bounds on the counts that a site has not sent, and the choice of sites to ask for them."""
 
 import numpy as np
 
 from tallyfold.common.jit import kernel
-from tallyfold.itemsets.ttree import Level, Tallies
+from tallyfold.itemsets.tfp.ttree import CountedTree, Level
 
 
 def cap_counts(
-    above: Tallies, level: Level, by_site: np.ndarray, thresholds: np.ndarray, exact: bool
+    above: CountedTree, level: Level, by_site: np.ndarray, thresholds: np.ndarray, exact: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Upper bounds on a level's counts, and each site's least count among an itemset's subsets.
+    """Two tables of the shape of `by_site`: the caps, and the least count among the subsets.
 
-    Counts that the bounds settle are written into `by_site`. `above` holds the earlier levels'
-    counts, or if not `exact` only upper bounds on them.
+    An unsent count is below the site's threshold, and at most the site's count of any subset. The
+    lesser of those is its cap. Where a lower bound meets the cap, the count is written into
+    `by_site`. `above` holds the earlier levels' counts or, if not `exact`, only their caps, which
+    give no lower bound.
     """
     caps, least = np.empty_like(by_site), np.empty_like(by_site)
     tree = above.tree
@@ -43,6 +45,7 @@ def _cap(
                     rarest = j
             least[row, site] = above[subsets[row, rarest], site]
             caps[row, site] = min(least[row, site], thresholds[site] - 1)
+            # For any two items a and b of X:
             # count(X) >= count(X - a) + count(X - b) - count(X - a - b)
             floor = 0
             for j in range(subsets.shape[1] if len(links) else 0):
@@ -60,34 +63,36 @@ def choose_sites(
     caps: np.ndarray,
     least: np.ndarray,
     min_count: int,
-    patience: float,
+    cover: float,
     wanted: np.ndarray,
 ) -> int:
-    """Mark, for each undecided itemset, just enough sites that their answers may rule it out.
+    """Set wanted[itemset, site] for the counts to ask for next. Returns how many are still open.
 
-    Sites whose caps look loosest come first. Their caps must cover `patience` times the amount by
-    which the itemset's upper bound reaches the threshold. Returns the counts still open.
+    An itemset's excess is how far its upper bound must fall to rule it out. Sites are picked until
+    their caps add up to `cover` times the excess. The first are those whose caps are furthest
+    above a guess at the true count, since their answers should lower the bound most.
     """
     sites = by_site.shape[1]
     looseness = np.empty(sites)
     still_open = 0
     for row in range(len(by_site)):
-        known, upper, supply, unknown = 0, 0, 1, 0
+        known, upper, all_least, unknown = 0, 0, 1, 0
         for site in range(sites):
             wanted[row, site] = False
             if by_site[row, site] >= 0:
                 known += by_site[row, site]
             else:
-                upper, supply = upper + caps[row, site], supply + least[row, site]
+                upper, all_least = upper + caps[row, site], all_least + least[row, site]
                 unknown += 1
         excess = known + upper - min_count + 1
         if excess <= 0 or not unknown:
             continue
         still_open += unknown
+        # Guess that the unsent counts come to half of their caps, shared out as the subsets' are.
         for site in range(sites):
-            guess = least[row, site] * 0.5 * upper / supply
+            guess = least[row, site] * 0.5 * upper / all_least
             looseness[site] = caps[row, site] - guess if by_site[row, site] < 0 else -np.inf
-        needed = patience * excess
+        needed = cover * excess
         while needed > 0 and unknown:
             loosest = 0
             for site in range(1, sites):

@@ -1,17 +1,15 @@
-"""Laying sites' itemsets over one another, a level at a time."""
+"""Fusing the sites' itemsets into one table of counts, a T-tree level at a time."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from tallyfold.common.errors import LimitError
-from tallyfold.itemsets.sites import LocalTree
-from tallyfold.itemsets.ttree import distinct, keys_of
+from tallyfold.itemsets.sites.protocol import LocalTree, Offer
+from tallyfold.itemsets.tfp.ttree import distinct, keys_of
 
 UNKNOWN = -1
-_COUNTS_PER_ITEMSET = 10
-
-Offer = tuple[np.ndarray, np.ndarray]  # One site's keys and counts.
+_COUNTS_PER_ITEMSET = 10  # The limit on counts is this many times the limit on itemsets.
 
 
 def union(offers: Sequence[Offer]) -> np.ndarray:
@@ -45,22 +43,27 @@ def tabulate(keys: np.ndarray, offers: Sequence[Offer], limit: int) -> np.ndarra
     return by_site
 
 
-class Descent:
-    """Goes down the sites' T-trees in step with a merged tree, along the branches that it keeps."""
+class TreeWalk:
+    """Goes down all the sites' T-trees together, while a merged tree is built level by level.
+
+    For each level, `offers` gives what the sites hold, and `keep` says which of it the merged
+    tree took. The branches under the rest are never visited.
+    """
 
     def __init__(self, trees: Sequence[LocalTree]) -> None:
         self._trees, self._level = trees, 0
-        self._merged = [np.zeros(1, np.int64) for _ in trees]  # Per local node of this level.
+        # For each site's nodes of the current level: the same node in the merged tree, or -1.
+        self._merged = [np.zeros(1, np.int64) for _ in trees]
         self._keys: list[np.ndarray] = []
 
     def offers(self) -> list[Offer]:
-        """Each site's next level, keyed by merged parents. A dropped parent's key is negative."""
+        """Each site's next level, with keys that refer to the merged tree's nodes."""
         self._keys, offers = [], []
         for (tree, counts, *_), merged in zip(self._trees, self._merged, strict=True):
             nodes = tree.nodes(self._level + 1)
             first = tree.starts[min(self._level, tree.depth)]
             keys = keys_of(merged[tree.parent[nodes] - first], tree.item[nodes])
-            self._keys.append(keys)
+            self._keys.append(keys)  # The key is negative if the parent was dropped.
             offers.append((keys[keys >= 0], counts[nodes][keys >= 0]))
         return offers
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tallyfold.study.findings import Choice
+from tallyfold.study.report.findings import Choice
 
 
 def choices(config: Mapping[str, Any]) -> list[Choice]:

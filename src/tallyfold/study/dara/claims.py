@@ -14,7 +14,7 @@ from tallyfold.study.dara.plan import (
     PROTOCOLS,
 )
 from tallyfold.study.dara.scores import Cell, Scores
-from tallyfold.study.findings import Claim, Verdict
+from tallyfold.study.report.findings import Claim, Verdict
 from tallyfold.study.statistics import Estimate
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from tallyfold.common.errors import InputError
-from tallyfold.relational.database import Database
-from tallyfold.relational.description import input_files
-from tallyfold.relational.loading import load
-from tallyfold.relational.records import Records
-from tallyfold.relational.tables import Lookup, Table
-from tallyfold.study.data.prepared import Prepared
-from tallyfold.study.store import file_digest, frame_digest
+from tallyfold.relational.data.database import Database
+from tallyfold.relational.data.records import Records
+from tallyfold.relational.data.schema import Lookup, Table
+from tallyfold.relational.io.loading import load
+from tallyfold.study.data.prepared import Prepared, origins_of_files
+from tallyfold.study.job import Job
+from tallyfold.study.rows import Origins
 
 KEY = "molecule_id"
 # What each background knows of an atom, and of the molecule itself.
@@ -35,7 +35,6 @@ class DataSet:
     database: Database
     classes: np.ndarray
     class_names: list[str]
-    digest: Any
     cutoff: str | None = None
 
     @cached_property
@@ -50,6 +49,16 @@ class DataSet:
         return any(column.levels is None for column in columns)
 
 
+def open_data(job: Job) -> tuple[DataSet | None, str | None, Origins]:
+    """The job's data set or else the reason why it cannot be had, and where it came from."""
+    settings = job.settings
+    if settings["description"] is not None:
+        data = own(settings["title"], settings["description"])
+        return data, None, origins_of_files(job.inputs["files"])
+    prepared = Prepared.open(job.input("about"))
+    return built_in(settings["name"], prepared), prepared.missing, prepared.origins
+
+
 def built_in(name: str, prepared: Prepared) -> DataSet | None:
     """None if it needs files that could not be had, for the reason in `prepared.missing`."""
     molecules = prepared.table("molecules")
@@ -61,13 +70,12 @@ def built_in(name: str, prepared: Prepared) -> DataSet | None:
             return None
         atoms = atoms[["atom_id", *of_atom]]
         ends = Lookup(atoms, "atom_id", ("atom1_id", "atom2_id"), symmetric=True)
-        children, frames = {"bond": Table(bonds, lookups=[ends])}, [atoms, bonds]
+        children = {"bond": Table(bonds, lookups=[ends])}
         target, names = molecules[[KEY, *of_molecule]], ["inactive", "active"]
     else:
-        frames = [prepared.table("conformations")]
-        children, target, names = {"conformation": frames[0]}, molecules[[KEY]], ["other", "musk"]
-    digest = frame_digest(target, molecules[["label"]], *frames)
-    return DataSet(target, Database(children, KEY), molecules["label"].to_numpy(int), names, digest)
+        children = {"conformation": prepared.table("conformations")}
+        target, names = molecules[[KEY]], ["other", "musk"]
+    return DataSet(target, Database(children, KEY), molecules["label"].to_numpy(int), names)
 
 
 def own(title: str, description: Mapping[str, Any]) -> DataSet:
@@ -78,6 +86,5 @@ def own(title: str, description: Mapping[str, Any]) -> DataSet:
     classes, names = pd.factorize(related.y, sort=True)
     if classes.min() < 0:
         raise InputError(f"{title!r} has {(classes < 0).sum():,} records without a label.")
-    digest = [description, [file_digest(path) for path in input_files(description)]]
     database = Database(related.children, related.key)
-    return DataSet(related.X, database, classes, list(map(str, names)), digest, related.cutoff)
+    return DataSet(related.X, database, classes, list(map(str, names)), related.cutoff)

@@ -27,8 +27,9 @@ from tallyfold.study.dara.plan import (
     REAL,
     SHUFFLED,
 )
-from tallyfold.study.dara.scores import Cell, Scores, read_rows
-from tallyfold.study.figures import (
+from tallyfold.study.dara.scores import Cell, Scores
+from tallyfold.study.job import Job, run
+from tallyfold.study.report.figures import (
     BLACK,
     BLUE,
     COLUMN,
@@ -39,29 +40,37 @@ from tallyfold.study.figures import (
     PURPLE,
     SKY,
     VERMILION,
-    Plate,
+    CaptionedFigure,
     new_figure,
+    read_frame,
     save_figures,
     style,
 )
-from tallyfold.study.job import Job
+from tallyfold.study.report.findings import Findings
 
 _TITLES = {HELD_OUT: "Held-out", CLUSTER_ONCE: "Cluster-once (labels can leak)"}
 _CLASS_COLOURS = (SKY, BLACK, GREEN, PURPLE, ORANGE, BLUE, VERMILION, GREY)
 
 
 def main(job: Job) -> None:
-    scores = Scores(read_rows(job.inputs["runs"]), job.settings)
-    search, points = read_rows(job.inputs["search"]), read_rows(job.inputs["map"])
-    save_figures(job.output("figures"), plates(scores, search, points))
+    config = Findings.load(job.input("findings")).provenance.config
+    runs, search, points = (read_frame(job.inputs[name]) for name in ("runs", "search", "map"))
+    save_figures(job, figures(Scores(runs, config), search, points))
 
 
-def plates(scores: Scores, search: pd.DataFrame, points: pd.DataFrame) -> Iterator[Plate]:
+def figures(
+    scores: Scores, search: pd.DataFrame, points: pd.DataFrame
+) -> Iterator[CaptionedFigure]:
+    """Those figures for which there are runs."""
     if scores.with_runs:
         yield accuracy(scores)
+    if scores.with_runs and "ssga" in scores.labels:
         yield leak(scores)
+    if scores.with_runs and scores.methods(PAPER):
         yield p_and_k(scores)
+    if len(search):
         yield convergence(scores, search)
+    if len(points):
         yield record_map(points)
 
 
@@ -83,7 +92,8 @@ def _bands(ax: Axes, scores: Scores) -> None:
     names = scores.with_runs
     majority = [scores.accuracy(Cell(data, "majority", HELD_OUT)).mean for data in names]
     rows = np.arange(len(names))
-    ax.vlines(majority, rows - 0.5, rows + 0.5, GREY, linestyles="dashed", label="Majority class")
+    if "majority" in scores.labels:
+        ax.vlines(majority, rows - 0.5, rows + 0.5, GREY, "dashed", label="Majority class")
     for row in rows[1::2]:
         ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0, linewidth=0)
     ax.set_yticks(rows, list(map(_short, names)))
@@ -99,7 +109,7 @@ def _dots(ax: Axes, scores: Scores, cell: Cell, offset: float, **look: Any) -> N
         ax.errorbar(means, rows, xerr=spreads, linestyle="none", **style(cell.method) | look)
 
 
-def accuracy(scores: Scores) -> Plate:
+def accuracy(scores: Scores) -> CaptionedFigure:
     methods = [(method, HEADLINE, scores.labels[method]) for method in scores.methods(PAPER)]
     for reading in plan.of(scores.config, IN_FULL)[:1]:
         methods.append(("ssga", reading.name, f"SSGA-DARA ({_short(reading.title)})"))
@@ -119,10 +129,10 @@ def accuracy(scores: Scores) -> Plate:
         "is better. In the second panel each method has seen the test records while it summarised "
         "them, and SSGA-DARA their labels too."
     )
-    return Plate("accuracy_by_method", "Accuracy by method and protocol", caption, figure, True)
+    return CaptionedFigure("accuracy_by_method", "Accuracy by method and protocol", caption, figure)
 
 
-def leak(scores: Scores) -> Plate:
+def leak(scores: Scores) -> CaptionedFigure:
     readings = plan.of(scores.config, HEADLINE, IN_FULL)
     figure = new_figure(PAGE if readings[1:] else COLUMN, 1.3 + 0.3 * len(scores.with_runs))
     [axes] = figure.subplots(1, len(readings), sharex=True, sharey=True, squeeze=False)
@@ -137,7 +147,7 @@ def leak(scores: Scores) -> Plate:
         "With the labels shuffled there is nothing to learn, so whatever lies to the right of the "
         "dashed line has leaked. Bars are one standard deviation over seeds."
     )
-    return Plate("leak_by_data", "The leak", caption, figure)
+    return CaptionedFigure("leak_by_data", "The leak", caption, figure)
 
 
 def _percent(rows: pd.DataFrame, by: str) -> pd.Series:
@@ -145,7 +155,7 @@ def _percent(rows: pd.DataFrame, by: str) -> pd.Series:
     return 100 * totals.correct / totals.tested
 
 
-def p_and_k(scores: Scores) -> Plate:
+def p_and_k(scores: Scores) -> CaptionedFigure:
     done, names, headline = scores.done, scores.with_runs, scores.config[HEADLINE]
     done = done[(done.protocol == HELD_OUT) & (done.labels == REAL) & (done.validation == FOLDS)]
     widths = list(map(str, scores.config[GRID]["p"]))
@@ -167,7 +177,7 @@ def p_and_k(scores: Scores) -> Plate:
             else:
                 by_k.plot(own.clusters.mean(), _percent(own, "data").mean(), **look)
         majority = scores.accuracy(Cell(data, "majority", HELD_OUT)).mean
-        for ax in (by_p, by_k):
+        for ax in (by_p, by_k) if "majority" in scores.labels else ():
             ax.axhline(majority, color=GREY, linestyle="dashed", label="Majority class")
         by_p.set_xticks(range(len(widths)), widths)
         by_p.set(title=_short(data).replace(" ", "\n", len(data) > 10), xlabel="p")
@@ -181,7 +191,7 @@ def p_and_k(scores: Scores) -> Plate:
         f"bins. Below: K-DARA's accuracy at each K with p = {headline['p']}, and each "
         "search at the mean K that it found."
     )
-    return Plate("p_and_k", "The effect of p and K", caption, figure)
+    return CaptionedFigure("p_and_k", "The effect of p and K", caption, figure)
 
 
 def _panels(names: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
@@ -194,7 +204,7 @@ def _panels(names: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
-def convergence(scores: Scores, search: pd.DataFrame) -> Plate:
+def convergence(scores: Scores, search: pd.DataFrame) -> CaptionedFigure:
     figure, axes = _panels(scores.with_runs, 1.6)
     for ax in axes[1:]:
         ax.sharey(axes[0])
@@ -215,7 +225,7 @@ def convergence(scores: Scores, search: pd.DataFrame) -> Plate:
         "and their range. A curve that is still rising at the right would gain from a longer "
         "search, which the sensitivity table tries."
     )
-    return Plate("convergence", "The search's convergence", caption, figure)
+    return CaptionedFigure("convergence", "The search's convergence", caption, figure)
 
 
 def _jittered(records: pd.DataFrame) -> pd.DataFrame:
@@ -225,7 +235,7 @@ def _jittered(records: pd.DataFrame) -> pd.DataFrame:
     return records.assign(x=x, y=y).sample(frac=1, random_state=0)
 
 
-def record_map(points: pd.DataFrame) -> Plate:
+def record_map(points: pd.DataFrame) -> CaptionedFigure:
     names = list(points.data.unique())
     figure, axes = _panels(names, 2.3)
     for ax, data in zip(axes, names, strict=True):
@@ -233,10 +243,10 @@ def record_map(points: pd.DataFrame) -> Plate:
         places, hubs = records[["x", "y"]], records.groupby("cluster")[["x", "y"]].transform("mean")
         spokes = list(np.stack([places, hubs], axis=1))
         ax.add_collection(LineCollection(spokes, colors=GREY, linewidths=0.35, zorder=1))
-        colours = [_CLASS_COLOURS[int(code) % len(_CLASS_COLOURS)] for code in records.code]
+        colours = [_CLASS_COLOURS[int(code) % len(_CLASS_COLOURS)] for code in records.class_code]
         ax.scatter(records.x, records.y, 7, colours, linewidths=0)
-        classes = records.assign(colour=colours).drop_duplicates("code").sort_values("code")
-        classes = classes[: len(_CLASS_COLOURS)]
+        classes = records.assign(colour=colours).drop_duplicates("class_code")
+        classes = classes.sort_values("class_code")[: len(_CLASS_COLOURS)]
         ax.set(xticks=[], yticks=[])
         ax.spines[:].set(visible=True, color="#cccccc")
         handles = [Line2D([], [], color=colour, marker=".", lw=0) for colour in classes.colour]
@@ -248,4 +258,8 @@ def record_map(points: pd.DataFrame) -> Plate:
         "line joins it to the middle of its SSGA-DARA cluster, fitted on all records with seed 0. "
         "A star of one colour is a pure cluster. Points are jittered a little."
     )
-    return Plate("record_map", "The records by cluster and class", caption, figure)
+    return CaptionedFigure("record_map", "The records by cluster and class", caption, figure)
+
+
+if __name__ == "__main__":
+    run(main)

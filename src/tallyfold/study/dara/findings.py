@@ -1,14 +1,15 @@
 """The stage that turns the tidy rows into verdicts and tables."""
 
-from tallyfold.study.dara import claims, robustness, tables
+from tallyfold.study.dara import claims, outputs, robustness, tables
 from tallyfold.study.dara.choices import choices
 from tallyfold.study.dara.plan import ADDITION, HEADLINE
-from tallyfold.study.dara.scores import Scores, read_rows
-from tallyfold.study.findings import Findings
-from tallyfold.study.job import Job
+from tallyfold.study.dara.scores import Scores
+from tallyfold.study.job import Job, run
+from tallyfold.study.report.findings import Findings, Provenance
+from tallyfold.study.rows import read_runs
 
 
-def findings(scores: Scores) -> Findings:
+def findings(scores: Scores, provenance: Provenance) -> Findings:
     config = scores.config
     return Findings(
         title="DARA",
@@ -31,9 +32,11 @@ def findings(scores: Scores) -> Findings:
             robustness.sensitivity(scores),
             *tables.in_full(scores),
             robustness.grid(scores),
-            *tables.additions(scores),
+            tables.additions(scores),
         ],
         choices=choices(config),
+        provenance=provenance,
+        headline=outputs.HEADLINE,
         additions=[
             claims.claim(scores, claims.addition(scores, method))
             for method in scores.methods(ADDITION)
@@ -43,4 +46,10 @@ def findings(scores: Scores) -> Findings:
 
 
 def main(job: Job) -> None:
-    findings(Scores(read_rows(job.inputs["runs"]), job.settings)).save(job.output("findings"))
+    rows, origins = read_runs(job)
+    scores = Scores(rows.to_pandas(), job.settings["config"])
+    findings(scores, Provenance.of(job, rows, origins)).save(job.output("findings"))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tallyfold.relational import j48_columns
-from tallyfold.relational.centres import Clustering
-from tallyfold.relational.records import Records
-from tallyfold.relational.space import Space
+from tallyfold.relational.dara.centres import Clustering
+from tallyfold.relational.dara.tfidf import VectorSpace
+from tallyfold.relational.data.records import Records
+from tallyfold.relational.j48 import columns as j48_columns
 from tallyfold.study.dara.datasets import DataSet
 from tallyfold.study.dara.plan import Setting
 
@@ -39,7 +39,9 @@ class Vectors:
     """A vector space learned from the training records, with every record placed in it."""
 
     def __init__(self, fold: "Fold", setting: Setting) -> None:
-        self.space = Space(fold.training, seed=fold.seed, **{key: setting[key] for key in SPACE})
+        self.space = VectorSpace(
+            fold.training, seed=fold.seed, **{key: setting[key] for key in SPACE}
+        )
         self.rows = self.space.vectors
         if len(fold.test):
             held = self.space.transform(fold.data.records.take(fold.test))
@@ -72,7 +74,7 @@ class Fold:
     @cached_property
     def own(self) -> Summary:
         """The target table's own columns."""
-        return self.summary(self.data.records.own.iloc[np.concatenate([self.train, self.test])])
+        return self.summary(self.data.records.target.iloc[np.concatenate([self.train, self.test])])
 
     def summary(self, features: pd.DataFrame) -> Summary:
         """Features of `everyone`, encoded as `J48Classifier` would from the training rows."""

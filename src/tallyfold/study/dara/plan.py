@@ -1,7 +1,5 @@
 """What the config asks of the study: its data sets, and the settings that each is run under."""
 
-import re
-import zlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from tallyfold.common.errors import InputError
+from tallyfold.study.names import distinct_slug, slug
 
 Setting = Mapping[str, Any]
 
@@ -50,7 +49,7 @@ def variations(config: Mapping[str, Any]) -> list[Variation]:
     """The headline, then each change to it that the sensitivity table and the grid make."""
     headline, grid, sensitivity = config[HEADLINE], config[GRID], config[SENSITIVITY]
     found = [Variation(HEADLINE, HEADLINE, headline, config["seeds"])]
-    # Baselines and the headline itself are the yardstick, so there is no use in more seeds.
+    # A change is compared with baselines that run under the headline, so it gets no more seeds.
     seeds = min(sensitivity["seeds"], config["seeds"])
     for change in [{"name": "The headline setting"}, *sensitivity["changes"]]:
         setting = headline | {key: value for key, value in change.items() if key in headline}
@@ -66,8 +65,8 @@ def variations(config: Mapping[str, Any]) -> list[Variation]:
         setting = headline | {"p": p, "bins": bins, "binning": binning}
         name = f"p = {p}, {bins} {binning} bins"
         found.append(Variation(GRID, name, setting, min(grid["seeds"], config["seeds"])))
-    # Those run in full give their names to files.
-    names = Counter(plain(v.title) + "-" if v.experiment == IN_FULL else v.name for v in found)
+    # The name of a change that is run in full becomes part of file names, so its slug must differ.
+    names = Counter(slug(v.title) + "-" if v.experiment == IN_FULL else v.name for v in found)
     for name, count in names.items():
         if count > 1:
             raise InputError(f"Config key dara: two variations are named {name!r}. Rename one.")
@@ -78,8 +77,41 @@ def of(config: Mapping[str, Any], *experiments: str) -> list[Variation]:
     return [each for each in variations(config) if each.experiment in experiments]
 
 
-def plain(title: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40]
+def run_settings(config: Mapping[str, Any], name: str, seed: int) -> dict[str, Any]:
+    """The settings of the job that runs one data set with one seed.
+
+    They hold only what decides its rows. So a new seed or data set leaves the job as it is.
+    """
+    headline = config[HEADLINE]
+    return data_settings(config, name) | {
+        "seed": seed,
+        "folds": config["folds"],
+        "methods": config["methods"],
+        "left_out": [method for method, seeds in config["fewer_seeds"].items() if seed >= seeds],
+        "variations": [
+            [
+                each.experiment,
+                each.name,
+                {k: v for k, v in each.setting.items() if v != headline[k]},
+            ]
+            for each in variations({**config, "seeds": seed + 1})
+            if seed < each.seeds
+        ],
+    }
+
+
+def data_settings(config: Mapping[str, Any], name: str) -> dict[str, Any]:
+    title = data_sets(config)[name]
+    description = {str(title): own for title, own in config["own"].items()}.get(title)
+    return {"name": name, "title": title, "description": description, HEADLINE: config[HEADLINE]}
+
+
+def variations_of_job(settings: Mapping[str, Any]) -> list[Variation]:
+    """The variations in what `run_settings` gave."""
+    return [
+        Variation(experiment, name, settings[HEADLINE] | changes, settings["seed"] + 1)
+        for experiment, name, changes in settings["variations"]
+    ]
 
 
 def data_sets(config: Mapping[str, Any]) -> dict[str, str]:
@@ -88,8 +120,7 @@ def data_sets(config: Mapping[str, Any]) -> dict[str, str]:
     for title in map(str, config["own"]):
         if title in titles.values():
             raise InputError(f"Config key dara.own: {title!r} is a built-in data set. Rename it.")
-        suffix = "" if plain(title) == title else f"-{zlib.crc32(title.encode()):08x}"
-        titles[f"own-{plain(title)}{suffix}"] = title
+        titles[f"own-{distinct_slug(title)}"] = title
     if not titles:
         raise InputError("Config keys dara.data and dara.own are both empty. Name a data set.")
     return titles

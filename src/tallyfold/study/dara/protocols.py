@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from tallyfold.common.errors import InputError
-from tallyfold.relational import j48_tree
+from tallyfold.relational.j48 import tree as j48_tree
 from tallyfold.study.dara.datasets import DataSet
 from tallyfold.study.dara.fold import Fold, Method, Summary
 from tallyfold.study.dara.plan import (
@@ -22,7 +22,7 @@ from tallyfold.study.dara.plan import (
     SHUFFLED,
     Setting,
 )
-from tallyfold.study.store import Row
+from tallyfold.study.rows import Row
 
 MAX_LEAVE_ONE_OUT = 1_000  # Records. Beyond it only the folds are run.
 

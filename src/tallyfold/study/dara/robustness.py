@@ -18,8 +18,8 @@ from tallyfold.study.dara.plan import (
 )
 from tallyfold.study.dara.scores import Cell, Scores
 from tallyfold.study.dara.tables import NAMES, PROTOCOL, not_run_notes
-from tallyfold.study.findings import Column, Table
-from tallyfold.study.store import Row
+from tallyfold.study.report.findings import Column, Table
+from tallyfold.study.rows import Row
 
 
 def verdicts(scores: Scores) -> Table:

@@ -1,8 +1,7 @@
 """The tidy rows as accuracies, and paired comparisons between methods."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -45,10 +44,6 @@ class Comparison:
     @property
     def symbols(self) -> str:
         return f"{self.plain.symbol} {self.corrected.symbol}"
-
-
-def read_rows(paths: Iterable[Path]) -> pd.DataFrame:
-    return pd.concat([pd.read_parquet(path) for path in paths], ignore_index=True)
 
 
 class Scores:

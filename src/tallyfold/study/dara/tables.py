@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from itertools import product
 
 from tallyfold.study.dara import plan
+from tallyfold.study.dara.outputs import in_full_name
 from tallyfold.study.dara.plan import (
     ADDITION,
     BASELINE,
@@ -18,9 +19,9 @@ from tallyfold.study.dara.plan import (
     SHUFFLED,
 )
 from tallyfold.study.dara.scores import Cell, Comparison, Scores
-from tallyfold.study.findings import Column, Table
+from tallyfold.study.report.findings import Column, Table
+from tallyfold.study.rows import Row
 from tallyfold.study.statistics import confidence, paired_test
-from tallyfold.study.store import Row
 
 LETTERS = {"A": "k", "B": "ga", "C": "ssga"}
 NAMES = {"k": "K-DARA", "ga": "GA-DARA", "ssga": "SSGA-DARA"}
@@ -115,7 +116,6 @@ def accuracy(scores: Scores, variation: str) -> Table:
         ],
         rows,
         notes,
-        headline=True,
     )
 
 
@@ -142,7 +142,6 @@ def significance(scores: Scores, variation: str) -> Table:
         ],
         rows,
         not_run_notes(scores),
-        headline=True,
     )
 
 
@@ -235,10 +234,9 @@ def in_full(scores: Scores) -> Iterator[Table]:
         table = make(scores, reading.name)
         yield replace(
             table,
-            name=f"{table.name}_{plan.plain(reading.title).replace('-', '_')}",
+            name=in_full_name(table.name, reading),
             title=f"{table.title} ({reading.title})",
             caption=f"Another reading of the slides, not the headline. {table.caption}",
-            headline=False,
         )
 
 
@@ -254,7 +252,7 @@ def published_musk1() -> Table:
     )
 
 
-def additions(scores: Scores) -> Iterator[Table]:
+def additions(scores: Scores) -> Table:
     rows = []
     for method, data in product(scores.methods(ADDITION), scores.data):
         cell = Cell(data, method, HELD_OUT)
@@ -269,22 +267,20 @@ def additions(scores: Scores) -> Iterator[Table]:
             rival, closest = min(rivals, key=lambda each: each[1].plain.mean)
             row |= {"sd": found.sd, "rival": rival, **_difference(closest)}
         rows += _rows(scores, data, [row])
-    if rows:
-        yield Table(
-            "additions",
-            "Beyond the slides",
-            "Held-out accuracy with default settings, and the lead over the best of the slides' "
-            "methods and the baselines on the same folds, with its "
-            f"{confidence(scores.config['alpha'])} interval. ● marks an interval above zero.",
-            [
-                DATA,
-                Column("Method", "{method}", left=True),
-                Column("Seeds", "{seeds}"),
-                Column("Accuracy", "{accuracy:.1f}"),
-                Column("Best other", "{rival}", left=True),
-                *_DIFFERENCE,
-            ],
-            rows,
-            not_run_notes(scores),
-            headline=True,
-        )
+    return Table(
+        "additions",
+        "Beyond the slides",
+        "Held-out accuracy with default settings, and the lead over the best of the slides' "
+        "methods and the baselines on the same folds, with its "
+        f"{confidence(scores.config['alpha'])} interval. ● marks an interval above zero.",
+        [
+            DATA,
+            Column("Method", "{method}", left=True),
+            Column("Seeds", "{seeds}"),
+            Column("Accuracy", "{accuracy:.1f}"),
+            Column("Best other", "{rival}", left=True),
+            *_DIFFERENCE,
+        ],
+        rows,
+        not_run_notes(scores),
+    )

@@ -11,15 +11,15 @@ import requests
 
 from tallyfold.common.errors import InputError
 from tallyfold.common.writing import atomic, write_text
-from tallyfold.study.job import Job
-from tallyfold.study.store import file_digest
+from tallyfold.study.data.prepared import sha256_of
+from tallyfold.study.job import Job, log, run
 
 Files = Mapping[str, Mapping[str, str]]  # Each file's path in a mirror, to its url and sha256.
 
 _TIMEOUT = (5, 30)  # Seconds to connect, and of silence after that.
 
 
-def obstacle(files: Files, raw: Path, mirror: str | None, offline: bool) -> str | None:
+def why_unavailable(files: Files, raw: Path, mirror: str | None, offline: bool) -> str | None:
     """Why the files cannot be had now, with the remedy; None if they can.
 
     The workflow asks on every run, and so fetches again exactly when the answer changes.
@@ -43,12 +43,12 @@ def obstacle(files: Files, raw: Path, mirror: str | None, offline: bool) -> str 
 def fetch(name: str, url: str, sha256: str, raw: Path, mirror: str | None, offline: bool) -> None:
     """Make `raw / name` the file with this checksum, or raise and leave nothing partial."""
     target = raw / name
-    if target.is_file() and file_digest(target) == sha256:
+    if target.is_file() and sha256_of(target) == sha256:
         return
     if copy := _in_mirror(mirror, name):
         with atomic(target) as draft:
             shutil.copyfile(copy, draft)
-            if file_digest(draft) != sha256:
+            if sha256_of(draft) != sha256:
                 raise InputError(f"{copy} has the wrong sha256. Replace it, or remove it.")
     elif offline:
         raise InputError(f"{target} is missing or has the wrong sha256. Remove it and run again.")
@@ -59,13 +59,16 @@ def fetch(name: str, url: str, sha256: str, raw: Path, mirror: str | None, offli
 def main(job: Job) -> None:
     """Fetch one source, and write a receipt that says what came, or why nothing did."""
     settings = job.settings
-    files, missing, raw = settings["files"], settings["obstacle"], Path(settings["raw"])
+    files, missing, raw = settings["files"], settings["missing"], Path(settings["raw"])
     if settings["fatal"]:
         raise InputError(f"{missing} (`require_downloads` is set.)")
     receipt: dict[str, Any] = {"missing": missing, "folder": str(raw), "sha256": {}}
     for name, file in ({} if missing else files).items():
         fetch(name, file["url"], file["sha256"], raw, settings["mirror"], settings["offline"])
         receipt["sha256"][name] = file["sha256"]
+        log.info("%s is in %s, and its checksum is right", name, raw)
+    if missing:
+        log.info("%s", missing)
     write_text(job.output("receipt"), json.dumps(receipt, indent=1))
 
 
@@ -95,3 +98,7 @@ def _download(url: str, sha256: str, target: Path) -> None:
             f"{url} came with the wrong sha256, so it was not kept. Run again, use a mirror, "
             "or set TALLYFOLD_OFFLINE=1 to go on without it."
         ) from None
+
+
+if __name__ == "__main__":
+    run(main)

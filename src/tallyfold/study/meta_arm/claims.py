@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tallyfold.study.findings import Claim, Verdict
-from tallyfold.study.meta_arm.evidence import (
+from tallyfold.study.meta_arm.runs import (
     APRIORI,
     BENCH_MARK,
     BRUTE_FORCE,
@@ -16,8 +15,9 @@ from tallyfold.study.meta_arm.evidence import (
     LITERAL,
     MERGING,
     Contrast,
-    Evidence,
+    Runs,
 )
+from tallyfold.study.report.findings import Claim, Verdict
 from tallyfold.study.statistics import confidence
 
 ENOUGH = 0.9  # The share of tests that must agree, either way, for a plain verdict.
@@ -33,7 +33,7 @@ def verdict(held: int, tests: int) -> Verdict:
     return Verdict.NOT_REPRODUCED if (tests - held) / tests >= ENOUGH else Verdict.IN_PART
 
 
-def thesis_claims(runs: Evidence) -> list[Claim]:
+def thesis_claims(runs: Runs) -> list[Claim]:
     return [
         _faster(runs, "merge_seconds", "Merging is faster than the bench mark (the merge alone)."),
         _faster(runs, "total_seconds", "Merging is faster with the sites' own mining counted."),
@@ -44,7 +44,7 @@ def thesis_claims(runs: Evidence) -> list[Claim]:
     ]
 
 
-def added_claims(runs: Evidence) -> list[Claim]:
+def added_claims(runs: Runs) -> list[Claim]:
     """Each algorithm that is not the thesis's, against every one of the thesis's five."""
     return [
         _beats_all(runs, name, measure, f"{runs.labels[name]} {wording} each of the thesis's five.")
@@ -75,7 +75,7 @@ def _span(ratios: Sequence[float]) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _faster(runs: Evidence, measure: str, text: str) -> Claim:
+def _faster(runs: Runs, measure: str, text: str) -> Claim:
     contrasts = [runs.contrast(measure, name, BENCH_MARK) for name in MERGING]
     wins, tests, counted = _counted(contrasts)
     ratios = _span([c.ratio for c in contrasts if c.at])
@@ -83,7 +83,7 @@ def _faster(runs: Evidence, measure: str, text: str) -> Claim:
     return _claim(text, wins, tests, effect, ["time_tests", "overview"])
 
 
-def _fewer_entries(runs: Evidence, apriori: str, reading: str) -> Claim:
+def _fewer_entries(runs: Runs, apriori: str, reading: str) -> Claim:
     contrast = runs.contrast("rtd_entries", apriori, BRUTE_FORCE)
     wins, tests, counted = _counted([contrast])
     low, high = np.exp([-contrast.overall.high, -contrast.overall.low])
@@ -95,7 +95,7 @@ def _fewer_entries(runs: Evidence, apriori: str, reading: str) -> Claim:
     return _claim(text, wins, tests, effect, ["traffic_tests", "traffic"])
 
 
-def _returns(runs: Evidence) -> Claim:
+def _returns(runs: Runs) -> Claim:
     """Counted, not tested. Apriori may also return for the level that turns out to be empty."""
     once, often = (runs.values("rtd_rounds", name) for name in (BRUTE_FORCE, APRIORI))
     levels = runs.values("levels", APRIORI)
@@ -112,7 +112,7 @@ def _returns(runs: Evidence) -> Claim:
     return _claim(text, int(held.sum()), len(held), effect, ["traffic", "traffic_tests"])
 
 
-def _hybrids(runs: Evidence) -> Claim:
+def _hybrids(runs: Runs) -> Claim:
     held, tests, parts = 0, 0, []
     for name in HYBRIDS:
         shorter = runs.contrast("rtd_entries", name, BRUTE_FORCE)
@@ -128,7 +128,7 @@ def _hybrids(runs: Evidence) -> Claim:
     return _claim(text, held, tests, " ".join(parts), ["traffic_tests", "pairwise_rtd"])
 
 
-def _beats_all(runs: Evidence, name: str, measure: str, text: str) -> Claim:
+def _beats_all(runs: Runs, name: str, measure: str, text: str) -> Claim:
     rivals = (runs.contrast(measure, name, other) for other in (BENCH_MARK, *MERGING))
     contrasts = [contrast for contrast in rivals if contrast.at]
     wins, tests, counted = _counted(contrasts)

@@ -8,18 +8,20 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from tallyfold.study.figures import (
+from tallyfold.study.job import Job, run
+from tallyfold.study.meta_arm.grid import points, sweeps
+from tallyfold.study.meta_arm.runs import BENCH_MARK, GENERATORS, TIMES, Runs
+from tallyfold.study.report.figures import (
     COLUMN,
-    Plate,
+    CaptionedFigure,
     new_figure,
     plain_log_ticks,
+    read_frame,
     save_figures,
     short_number,
     style,
 )
-from tallyfold.study.job import Job
-from tallyfold.study.meta_arm.evidence import BENCH_MARK, GENERATORS, TIMES, Evidence
-from tallyfold.study.meta_arm.grid import points, sweeps
+from tallyfold.study.report.findings import Findings
 from tallyfold.study.statistics import Estimate, confidence
 
 _AXES = {
@@ -41,25 +43,25 @@ _MOST_TICKS = 4
 
 
 def main(job: Job) -> None:
-    save_figures(job.output("figures"), plates(Evidence(job.inputs["runs"], job.settings)))
+    config = Findings.load(job.input("findings")).provenance.config
+    save_figures(job, figures(Runs(read_frame(job.inputs["runs"]), config)))
 
 
-def plates(runs: Evidence) -> Iterator[Plate]:
+def figures(runs: Runs) -> Iterator[CaptionedFigure]:
     level = confidence(runs.alpha)
     dagger = " † marks what is not the thesis's." if runs.additions else ""
     for name in runs.additions:
         if not runs.values("local_seconds", name).any():
             dagger += f" {runs.labels[name]} mines as it merges, so its merge is all of its work."
-    yield Plate(
+    yield CaptionedFigure(
         "overview",
         "Speed against the bench mark",
         "Each algorithm's speed as a multiple of the bench mark's: a geometric mean over the whole "
         f"grid, with its {level} interval. Right of the line, merging pays.{dagger}",
         _overview(runs),
-        headline=True,
     )
     for key in sweeps(runs.settings, runs.settings["generators"][0]):
-        yield Plate(
+        yield CaptionedFigure(
             f"sweep_{key}",
             f"Sweep: {_AXES[key].lower()}",
             f"Geometric means over {runs.settings['seeds']} data sets with {level} intervals, on "
@@ -76,7 +78,7 @@ def _spread(estimates: list[Estimate], scale: float = 1.0) -> tuple[np.ndarray, 
     return mean, np.array([mean - low, high - mean])
 
 
-def _overview(runs: Evidence) -> Figure:
+def _overview(runs: Runs) -> Figure:
     names = [name for name in runs.thesis + runs.additions if name != BENCH_MARK]
     measures = ("merge_seconds", "total_seconds", "slow_seconds")
     figure = new_figure(COLUMN, 1.3 + 0.42 * len(names))
@@ -94,7 +96,7 @@ def _overview(runs: Evidence) -> Figure:
     return figure
 
 
-def _sweep(runs: Evidence, key: str) -> Figure:
+def _sweep(runs: Runs, key: str) -> Figure:
     generators, names = runs.settings["generators"], runs.thesis + runs.additions
     figure = new_figure(COLUMN, 6.2)
     panels = figure.subplots(
@@ -152,3 +154,7 @@ def _sweep_ticks(axes: Axes, values: list[float]) -> None:
     axes.set_xticks(ticks, map(short_number, ticks))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.margins(x=0.05)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -3,16 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tallyfold.study.findings import Choice, Findings
-from tallyfold.study.job import Job
+from tallyfold.study.job import Job, run
 from tallyfold.study.meta_arm.claims import ENOUGH, added_claims, thesis_claims
-from tallyfold.study.meta_arm.evidence import GENERATORS, Evidence
 from tallyfold.study.meta_arm.grid import sweeps
+from tallyfold.study.meta_arm.outputs import HEADLINE
+from tallyfold.study.meta_arm.runs import GENERATORS, Runs
 from tallyfold.study.meta_arm.tables import tables
+from tallyfold.study.report.findings import Choice, Findings, Provenance
+from tallyfold.study.rows import read_runs
 
 
 def main(job: Job) -> None:
-    runs = Evidence(job.inputs["runs"], job.settings)
+    config, (rows, origins) = job.settings["config"], read_runs(job)
+    runs = Runs(rows.to_pandas(), config)
     finished = runs.frame[runs.frame["status"] == "ok"]
     missing = runs.frame[runs.frame["status"] == "not run"]
     Findings(
@@ -21,15 +24,17 @@ def main(job: Job) -> None:
             "Section 5.4 of Albashiri's thesis merges frequent itemsets mined at separate "
             "sources, returning to the data (RTD) for the counts that are missing. "
             f"Here {len(runs.labels)} algorithms ran at {len(runs.places)} points of generated "
-            f"data, on {job.settings['seeds']} data sets at each. All {len(finished):,} finished "
+            f"data, on {config['seeds']} data sets at each. All {len(finished):,} finished "
             "runs were checked to find the same itemsets and counts as the others on their data."
             + " So few data sets give the tests little power."
-            * (job.settings["seeds"] < 10)
+            * (config["seeds"] < 10)
         ),
-        seeds=f"0 to {job.settings['seeds'] - 1}",
+        seeds=f"0 to {config['seeds'] - 1}",
         claims=thesis_claims(runs),
         tables=list(tables(runs)),
-        choices=choices(job.settings),
+        choices=choices(config),
+        provenance=Provenance.of(job, rows, origins),
+        headline=HEADLINE,
         additions=added_claims(runs),
         not_run={f"Meta ARM on {row.data}": row.reason for row in missing.itertuples()},
     ).save(job.output("findings"))
@@ -75,3 +80,7 @@ def choices(settings: Mapping[str, Any]) -> list[Choice]:
             "effect at a few points. A verdict is about this grid, not about all data.",
         ),
     ]
+
+
+if __name__ == "__main__":
+    run(main)

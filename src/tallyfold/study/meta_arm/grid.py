@@ -46,5 +46,5 @@ def points(settings: Mapping[str, Any], generator: str) -> dict[Point, str]:
 
 
 def _typed(key: str, value: float) -> Any:
-    """So that 1 and 1.0 are one point in the store of finished runs."""
+    """The value in its field's type, so that a column has one type whether 1 or 1.0 was written."""
     return Point.__annotations__[key](value)

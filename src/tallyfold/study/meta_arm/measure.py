@@ -1,4 +1,4 @@
-"""Runs every algorithm on one set of sites, and checks that they agree."""
+"""Timing every algorithm on one set of sites, and checking that they agree."""
 
 import gc
 import random
@@ -8,19 +8,24 @@ from functools import cache, partial
 from time import perf_counter
 from typing import Any, Self, TypeVar
 
-from tallyfold.common.errors import InputError, LimitError
-from tallyfold.itemsets.coordinator import Coordinator
+import numpy as np
+
+from tallyfold.common.errors import LimitError
+from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.generators import quest
 from tallyfold.itemsets.merges import MERGES
-from tallyfold.itemsets.sites import Site
+from tallyfold.itemsets.merges.coordinator import Coordinator
+from tallyfold.itemsets.merges.meter import Meter
+from tallyfold.itemsets.sites.local import LocalSite
+from tallyfold.itemsets.sites.open import site_class
 from tallyfold.itemsets.transactions import Transactions
-from tallyfold.study.store import Row
+from tallyfold.study.rows import Row
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Bench:
+class Harness:
     """How runs are made, whatever their data."""
 
     algorithms: tuple[str, ...]
@@ -29,66 +34,70 @@ class Bench:
 
     @classmethod
     def configured(cls, settings: Mapping[str, Any], cores: int) -> Self:
-        names = settings["algorithms"] or list(MERGES)
-        if unknown := [name for name in names if name not in MERGES]:
-            raise InputError(f"meta_arm.algorithms: {unknown[0]!r} is not in {', '.join(MERGES)}.")
-        return cls(tuple(names), settings["miner"], min(cores, settings["threads"]))
+        algorithms = tuple(settings["algorithms"] or MERGES)
+        return cls(algorithms, settings["miner"], min(cores, settings["threads"]))
 
-    def site(self, transactions: Transactions) -> Site:
-        """With its P-tree built: the thesis stores its data so, and no algorithm pays for it."""
-        site = Site(transactions, miner=self.miner)
+    def site(self, baskets: Transactions) -> LocalSite:
+        """A site with its P-tree built. The thesis stores its data so, and that is not timed."""
+        site = site_class(self.miner)(baskets)
         site.prepare()
         return site
 
-    def measure(self, sites: Sequence[Site], support: float, order: str) -> list[Row]:
-        """A tidy row per algorithm. They run one at a time, shuffled with `order` as the seed."""
+    def measure(self, sites: Sequence[LocalSite], support: float, title: str) -> list[Row]:
+        """A tidy row per algorithm. They run one at a time, in an order that `title` seeds."""
         _warm_up(self)
-        return _measure(self, sites, support, order)
+        return _measure(self, sites, support, title)
 
     def not_run(self, reason: str) -> list[Row]:
-        return [_row(name, "not run", reason) for name in self.algorithms]
+        return [self.row(name, "not run", reason) for name in self.algorithms]
+
+    def row(self, name: str, status: str, reason: str | None = None) -> Row:
+        about = {"miner": self.miner, "threads": self.threads, "algorithm": name}
+        return about | {"label": MERGES[name].label, "status": status, "reason": reason}
 
 
 @cache
-def _warm_up(bench: Bench) -> None:
+def _warm_up(harness: Harness) -> None:
     """Compile or load every kernel, and start the threads, before anything is timed."""
     for items in (20, 1000):
         drawn = [
             quest(3000, items=items, length=5, patterns=50, site=s, skew=0.5) for s in range(3)
         ]
-        _measure(bench, [bench.site(baskets) for baskets in drawn], 0.005, "warm-up")
+        _measure(harness, [harness.site(baskets) for baskets in drawn], 0.005, "warm-up")
 
 
-def _measure(bench: Bench, sites: Sequence[Site], support: float, order: str) -> list[Row]:
-    coordinator = Coordinator(sites, min_support=support, threads=bench.threads)
+def _measure(harness: Harness, sites: Sequence[LocalSite], support: float, title: str) -> list[Row]:
+    coordinator = Coordinator(sites, min_support=support, threads=harness.threads)
     local, local_seconds = None, 0.0
-    if any(MERGES[name].uses_local_trees for name in bench.algorithms):
+    if any(MERGES[name].uses_local_trees for name in harness.algorithms):
         local, local_seconds = _timed(coordinator.mine_locally)
-    rows, reference = {}, None
-    for name in random.Random(order).sample(bench.algorithms, len(bench.algorithms)):
+    rows, first = {}, None
+    for name in random.Random(title).sample(harness.algorithms, len(harness.algorithms)):
         uses_trees = MERGES[name].uses_local_trees
         if uses_trees and isinstance(local, LimitError):
-            rows[name] = _row(name, "refused", str(local))
+            rows[name] = harness.row(name, "refused", str(local))
             continue
-        found, seconds = _timed(partial(coordinator.merge, name))
+        coordinator.meter = Meter(len(sites))
+        found, seconds = _timed(partial(_merge, name, coordinator))
         if isinstance(found, LimitError):
-            rows[name] = _row(name, "refused", str(found))
+            rows[name] = harness.row(name, "refused", str(found))
             continue
-        reference = reference or (name, found)
-        if found != reference[1]:
-            raise RuntimeError(f"{name} and {reference[0]} found different itemsets on {order}.")
+        found = found.take(found.order())
+        first = first or (name, found)
+        if not all(map(np.array_equal, found[:3], first[1][:3])):
+            raise RuntimeError(f"{name} and {first[0]} found different itemsets on {title}.")
         before = local_seconds if uses_trees else 0.0
         rows[name] = (
-            _row(name, "ok")
-            | {"itemsets": len(found), "levels": int(found.lengths.max(initial=0))}
-            | asdict(found.traffic)
+            harness.row(name, "ok")
+            | {"itemsets": len(found.counts), "levels": int(found.lengths.max(initial=0))}
+            | asdict(coordinator.meter.traffic)
             | {"local_seconds": before, "merge_seconds": seconds, "total_seconds": before + seconds}
         )
-    return [rows[name] for name in bench.algorithms]
+    return [rows[name] for name in harness.algorithms]
 
 
-def _row(name: str, status: str, reason: str | None = None) -> Row:
-    return {"algorithm": name, "label": MERGES[name].label, "status": status, "reason": reason}
+def _merge(name: str, coordinator: Coordinator) -> Counted:
+    return MERGES[name].run(coordinator).counted()
 
 
 def _timed(work: Callable[[], Result]) -> tuple[Result | LimitError, float]:

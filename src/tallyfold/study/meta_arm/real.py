@@ -1,71 +1,59 @@
-"""The runs on real transactions: public data sets, and the user's own files."""
+"""The stage that times every algorithm on one set of real transactions, with one seed."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, fields
-from functools import cache, partial
+from collections.abc import Mapping
+from dataclasses import fields
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tallyfold.itemsets.inputs import Reading, load
+from tallyfold.itemsets.io.load import load
+from tallyfold.itemsets.io.options import ReadOptions
 from tallyfold.itemsets.transactions import Transactions
-from tallyfold.study.data.prepared import Prepared
-from tallyfold.study.job import Job
-from tallyfold.study.meta_arm.measure import Bench
-from tallyfold.study.store import Row, Store, file_digest
-
-_READING = [field.name for field in fields(Reading)]
+from tallyfold.study.data.prepared import Prepared, origins_of_files
+from tallyfold.study.job import Job, log, run
+from tallyfold.study.meta_arm.measure import Harness
+from tallyfold.study.rows import write_runs
 
 
 def main(job: Job) -> None:
-    settings, store, rows = job.settings, job.store(), []
-    bench = Bench.configured(settings, job.threads)
-    inputs = iter(job.inputs["data"])  # In the order of the config.
-    for dataset in settings["datasets"]:
-        missing = None
-        if "source" in dataset:
-            prepared = Prepared.open(next(inputs))
-            paths, missing = [prepared.path("baskets")], prepared.missing
-        else:
-            paths = [next(inputs) for _ in dataset["files"]]
-        about = {"data": dataset["name"], "sources": len(paths) * dataset.get("sites", 1)}
-        about |= {"support": float(dataset["support"]), "miner": bench.miner}
-        if missing:
-            found = iter(bench.not_run(missing))
-        else:
-            found = _runs(dataset, paths, settings["seeds"], bench, store)
-        rows += [about | {"threads": bench.threads} | row for row in found]
-    job.write_runs(rows)
+    dataset, seed = job.settings["dataset"], job.settings["seed"]
+    harness = Harness.configured(job.settings, job.threads)
+    if "source" in dataset:
+        prepared = Prepared.open(job.input("about"))
+        paths, missing, origins = [prepared.path("baskets")], prepared.missing, prepared.origins
+    else:
+        paths, missing = job.inputs["files"], None
+        origins = origins_of_files(paths)
+    if missing:
+        rows = harness.not_run(missing)
+    else:
+        sites = [harness.site(part) for path in paths for part in _parts(path, dataset, seed)]
+        log.info("Read %d sites", len(sites))
+        rows = harness.measure(sites, dataset["support"], f"{dataset['name']}, seed {seed}")
+    about = {
+        "data": dataset["name"],
+        "seed": seed,
+        "sources": len(paths) * dataset.get("sites", 1),
+        "support": float(dataset["support"]),
+        "split": dataset.get("split", "contiguous"),
+    }
+    write_runs(job, [about | row for row in rows], origins)
 
 
-def _runs(
-    dataset: Mapping[str, Any], paths: list[Path], seeds: int, bench: Bench, store: Store
-) -> Iterator[Row]:
-    @cache
-    def files() -> list[Transactions]:
-        options = {key: dataset[key] for key in _READING if key in dataset}
-        return [load(path, **options) for path in paths]
-
-    def measure(seed: int) -> list[Row]:
-        shuffled = dataset.get("split") == "shuffled"
-        wholes = [_shuffled(whole, seed) if shuffled else whole for whole in files()]
-        parts = [part for whole in wholes for part in _cut(whole, dataset.get("sites", 1))]
-        sites = [bench.site(part) for part in parts]
-        return bench.measure(sites, dataset["support"], f"{dataset['name']}, seed {seed}")
-
-    key = {"dataset": dataset, "data": list(map(file_digest, paths))} | asdict(bench)
-    for seed in range(seeds):
-        for row in store.rows(key | {"seed": seed}, partial(measure, seed)):
-            yield {"seed": seed} | row
-
-
-def _shuffled(whole: Transactions, seed: int) -> Transactions:
-    order = np.random.default_rng(seed).permutation(len(whole))
-    return Transactions.from_lists(whole.to_arrow().take(order))
-
-
-def _cut(whole: Transactions, parts: int) -> list[Transactions]:
-    edges = [len(whole) * part // parts for part in range(parts + 1)]
+def _parts(path: Path, dataset: Mapping[str, Any], seed: int) -> list[Transactions]:
+    """One file, cut into sites of equal size."""
+    whole = load(
+        path, **{f.name: dataset[f.name] for f in fields(ReadOptions) if f.name in dataset}
+    )
+    if dataset.get("split") == "shuffled":
+        order = np.random.default_rng(seed).permutation(len(whole))
+        whole = Transactions.from_lists(whole.to_arrow().take(order))
+    sites = dataset.get("sites", 1)
+    edges = [len(whole) * site // sites for site in range(sites + 1)]
     return [whole.slice(start, stop) for start, stop in pairwise(edges)]
+
+
+if __name__ == "__main__":
+    run(main)

@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 from tallyfold.common.writing import write_table
 from tallyfold.itemsets import generators
 from tallyfold.itemsets.transactions import Transactions
-from tallyfold.study.job import Job
+from tallyfold.study.job import Job, log, run
 from tallyfold.study.meta_arm.grid import Point, base_point
 
 
 @dataclass(frozen=True)
 class Partition:
-    """All that decides one site's baskets, so that points can share equal partitions."""
+    """Everything that decides one site's baskets. Points with an equal partition share a site."""
 
     shape: Point
     seed: int
@@ -29,12 +29,10 @@ class Partition:
         chosen = {name: getattr(shape, name) for name in ("items", "length", "skew", *options)}
         return draw(shape.records, seed=self.seed, site=self.site, **chosen)
 
-    def path(self, folder: Path) -> Path:
-        return folder / f"seed-{self.seed}" / f"site-{self.site}.parquet"
-
-    def read(self, folder: Path) -> Transactions:
-        """With the whole vocabulary, as when drawn, whether or not every item turned up."""
-        baskets = pq.read_table(self.path(folder))["items"].combine_chunks()
+    def read(self, path: Path) -> Transactions:
+        """The baskets as `draw` gives them: with every item in the vocabulary, used or not."""
+        with pq.ParquetFile(path) as file:
+            baskets = file.read()["items"].combine_chunks()
         vocabulary = np.arange(self.shape.items)
         return Transactions(baskets.offsets.to_numpy(), baskets.values.to_numpy(), vocabulary)
 
@@ -54,7 +52,12 @@ def partitions(point: Point, seed: int) -> list[Partition]:
 
 def main(job: Job) -> None:
     base = base_point(job.settings, job.settings["generator"])
-    for seed in range(job.settings["seeds"]):
-        for partition in partitions(base, seed):
-            baskets = pa.table({"items": partition.draw().to_arrow()})
-            write_table(baskets, partition.path(job.output("partitions")))
+    drawn = partitions(base, job.settings["seed"])
+    for partition, path in zip(drawn, job.outputs["partitions"], strict=True):
+        baskets = pa.Table.from_arrays([partition.draw().to_arrow()], ["items"])
+        write_table(baskets, path, {"settings_digest": job.digest})
+        log.info("Wrote %d baskets to %s", len(baskets), path)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from tallyfold.study.findings import Column, Table
-from tallyfold.study.meta_arm.evidence import (
+from tallyfold.study.meta_arm.runs import (
     APRIORI,
     BENCH_MARK,
     BRUTE_FORCE,
@@ -16,10 +15,11 @@ from tallyfold.study.meta_arm.evidence import (
     LITERAL,
     MERGING,
     TIMES,
-    Evidence,
+    Runs,
 )
+from tallyfold.study.report.findings import Column, Table
+from tallyfold.study.rows import Row
 from tallyfold.study.statistics import confidence
-from tallyfold.study.store import Row
 
 Pair = tuple[str, str, str]  # A measure, an algorithm, and the algorithm that it should be under.
 
@@ -27,7 +27,7 @@ _DATA, _ALGORITHM = Column("Data", "{data}", left=True), Column("Algorithm", "{a
 _NAMES = TIMES | COUNTS
 
 
-def tables(runs: Evidence) -> Iterator[Table]:
+def tables(runs: Runs) -> Iterator[Table]:
     base = runs.generated[runs.generated["point"] == "base"]
     base = base.assign(data=base["data"].map(GENERATORS))
     yield _times(runs, base, "time", "at the base point")
@@ -48,24 +48,20 @@ def tables(runs: Evidence) -> Iterator[Table]:
     yield _pairwise(runs, "pairwise_merge_time", "merge_seconds", "time of the merge alone")
     yield _pairwise(runs, "pairwise_total_time", "total_seconds", "time with local mining")
     yield _pairwise(runs, "pairwise_rtd", "rtd_entries", "RTD entries")
-    if runs.additions:
-        for name, title, measures in (
-            ("added_time", "time", ["total_seconds", "lan_seconds", "slow_seconds"]),
-            ("added_traffic", "traffic", ["rtd_entries", "counts_sent", "bytes_sent", "rounds"]),
-        ):
-            rivals = (BENCH_MARK, *MERGING)
-            pairs = [
-                (m, ours, other) for ours in runs.additions for m in measures for other in rivals
-            ]
-            yield _tests(runs, name, f"Merges beyond the thesis: {title}", pairs)
+    for name, title, measures in (
+        ("added_time", "time", ["total_seconds", "lan_seconds", "slow_seconds"]),
+        ("added_traffic", "traffic", ["rtd_entries", "counts_sent", "bytes_sent", "rounds"]),
+    ):
+        rivals = (BENCH_MARK, *MERGING)
+        pairs = [(m, ours, other) for ours in runs.additions for m in measures for other in rivals]
+        yield _tests(runs, name, f"Merges beyond the thesis: {title}", pairs)
     if len(runs.real):
         yield _times(runs, runs.real, "real_time", "on real transactions")
         yield _traffic(runs, runs.real, "real_traffic", "on real transactions")
-    if len(refused := runs.frame[runs.frame["status"] == "refused"]):
-        yield _refusals(refused)
+    yield _refusals(runs.frame[runs.frame["status"] == "refused"])
 
 
-def _averaged(runs: Evidence, frame: pd.DataFrame, measures: Sequence[str], how: str) -> list[Row]:
+def _averaged(runs: Runs, frame: pd.DataFrame, measures: Sequence[str], how: str) -> list[Row]:
     """A row per data set and algorithm. If any seed's run did not finish, it shows that."""
     rows = []
     for (data, name), group in frame.groupby(["data", "algorithm"], sort=False):
@@ -75,7 +71,7 @@ def _averaged(runs: Evidence, frame: pd.DataFrame, measures: Sequence[str], how:
     return rows
 
 
-def _notes(runs: Evidence, frame: pd.DataFrame) -> list[str]:
+def _notes(runs: Runs, frame: pd.DataFrame) -> list[str]:
     missing = frame[frame["status"] == "not run"].drop_duplicates("data")
     return [
         *(["† Not one of the thesis's algorithms."] if runs.additions else []),
@@ -83,7 +79,7 @@ def _notes(runs: Evidence, frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def _times(runs: Evidence, frame: pd.DataFrame, name: str, where: str) -> Table:
+def _times(runs: Runs, frame: pd.DataFrame, name: str, where: str) -> Table:
     headers = {"local_seconds": "Local mining"} | TIMES
     fields = {measure: measure.replace("seconds", "ms") for measure in headers}
     frame = frame.assign(**{field: frame[measure] * 1e3 for measure, field in fields.items()})
@@ -100,12 +96,11 @@ def _times(runs: Evidence, frame: pd.DataFrame, name: str, where: str) -> Table:
         [_DATA, _ALGORITHM, *(Column(headers[m], f"{{{fields[m]}:,.1f}}") for m in headers)],
         _averaged(runs, frame, list(fields.values()), "median"),
         _notes(runs, frame),
-        headline=True,
         timed=True,
     )
 
 
-def _traffic(runs: Evidence, frame: pd.DataFrame, name: str, where: str) -> Table:
+def _traffic(runs: Runs, frame: pd.DataFrame, name: str, where: str) -> Table:
     small = ("rtd_lists", "rtd_rounds", "rounds", "passes")
     columns = [Column(h, f"{{{m}:,.{int(m in small)}f}}") for m, h in COUNTS.items()]
     return Table(
@@ -117,11 +112,10 @@ def _traffic(runs: Evidence, frame: pd.DataFrame, name: str, where: str) -> Tabl
         [_DATA, _ALGORITHM, *columns],
         _averaged(runs, frame, list(COUNTS), "mean"),
         _notes(runs, frame),
-        headline=True,
     )
 
 
-def _tests(runs: Evidence, name: str, title: str, pairs: Sequence[Pair]) -> Table:
+def _tests(runs: Runs, name: str, title: str, pairs: Sequence[Pair]) -> Table:
     rows = []
     for measure, one, other in pairs:
         if one in runs.labels and other in runs.labels:
@@ -132,7 +126,7 @@ def _tests(runs: Evidence, name: str, title: str, pairs: Sequence[Pair]) -> Tabl
                 | {"ratio": contrast.ratio, "low": low, "high": high, "points": len(contrast.at)}
                 | {"a_lower": len(contrast.wins), "b_lower": len(contrast.losses)}
             )
-    timed = pairs[0][0] in TIMES
+    timed = any(measure in TIMES for measure, _, _ in pairs)
     return Table(
         name,
         title,
@@ -153,7 +147,7 @@ def _tests(runs: Evidence, name: str, title: str, pairs: Sequence[Pair]) -> Tabl
     )
 
 
-def _pairwise(runs: Evidence, name: str, measure: str, what: str) -> Table:
+def _pairwise(runs: Runs, name: str, measure: str, what: str) -> Table:
     names = runs.thesis
     contrasts = {(a, b): runs.contrast(measure, a, b) for a in names for b in names if a != b}
     rows = []

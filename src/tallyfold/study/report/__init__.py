@@ -1,1 +1,1 @@
-"""The report, the index of the results folder, and the published copies."""
+"""From a study's findings to its tables, its figures, the report and the published copies."""

@@ -9,13 +9,10 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from tallyfold.common.writing import write_text
-from tallyfold.study.data.prepared import Prepared
-from tallyfold.study.findings import Verdict
-from tallyfold.study.job import Job
-from tallyfold.study.report.provenance import provenance
+from tallyfold.study.job import Job, log, run
+from tallyfold.study.report.findings import Verdict
 from tallyfold.study.report.studies import load_studies
-from tallyfold.study.store import file_digest
-from tallyfold.study.tables import markdown_text
+from tallyfold.study.report.tables import markdown_text
 
 
 def main(job: Job) -> None:
@@ -25,15 +22,11 @@ def main(job: Job) -> None:
         "report.html",
         studies=studies,
         verdicts={verdict: verdicts[verdict] for verdict in Verdict if verdicts[verdict]},
-        provenance=provenance(),
-        data=[Prepared.open(folder) for folder in job.inputs["data"]],
-        own_files={str(path): file_digest(path) for path in job.inputs["own_files"]},
-        config=yaml.safe_dump(
-            job.settings, sort_keys=False, default_flow_style=None, allow_unicode=True
-        ),
+        settings_digest=job.digest,
     )
     write_text(job.output("readme"), render("results.md", studies=studies))
     write_text(job.output("report"), page)
+    log.info("Wrote %s", job.output("report"))
 
 
 def render(template: str, **values: Any) -> str:
@@ -45,9 +38,17 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"md": markdown_text, "embedded": _embedded}
+    environment.filters |= {"md": markdown_text, "embedded": _embedded, "yaml": _yaml}
     return environment.get_template(template).render(values)
+
+
+def _yaml(config: Any) -> str:
+    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
 
 def _embedded(png: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(png.read_bytes()).decode()
+
+
+if __name__ == "__main__":
+    run(main)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tallyfold.study.findings import Claim, Findings, Table, Verdict
 from tallyfold.study.job import Job
+from tallyfold.study.report.findings import Claim, Findings, Table, Verdict
 
 # There is nothing to reproduce about this project's own methods.
 _OWN = {
@@ -32,7 +32,9 @@ class Study:
 
     @property
     def tables(self) -> list[Table]:
-        return sorted(self.findings.tables, key=lambda table: not table.headline)
+        """Those that have rows, with the headline ones first."""
+        filled = [table for table in self.findings.tables if table.rows]
+        return sorted(filled, key=lambda table: table.name not in self.findings.headline)
 
     def wording(self, claim: Claim) -> str:
         own = claim in self.findings.additions
@@ -41,8 +43,8 @@ class Study:
 
 def load_studies(job: Job) -> list[Study]:
     studies = []
-    for findings, folder in zip(job.inputs["findings"], job.inputs["figures"], strict=True):
-        figures = json.loads((folder / "figures.json").read_bytes())
-        figures.sort(key=lambda plate: not plate["headline"])
-        studies.append(Study(findings.stem, Findings.load(findings), figures, folder))
+    for path, captions in zip(job.inputs["findings"], job.inputs["captions"], strict=True):
+        findings, figures = Findings.load(path), json.loads(captions.read_bytes())
+        figures.sort(key=lambda figure: figure["name"] not in findings.headline)
+        studies.append(Study(path.stem, findings, figures, captions.parent))
     return studies

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tallyfold.common.errors import LimitError
-from tallyfold.relational.aggregates import Aggregates
+from tallyfold.relational.features.aggregates import Aggregates
 from tallyfold.study.dara.fold import SPACE, Fold, Method, Summary
 from tallyfold.study.dara.plan import BASELINE, FLOOR, Setting
 

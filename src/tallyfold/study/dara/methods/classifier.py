@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from tallyfold.relational.classifier import RelationalClassifier
 from tallyfold.study.dara.fold import Fold, Method
 from tallyfold.study.dara.plan import ADDITION, Setting
 
 
 def classify(fold: Fold, classes: np.ndarray, setting: Setting) -> np.ndarray:
+    # Imported here, since the workflow reads the registry of methods each time that it starts.
+    from tallyfold.relational.models.classifier import RelationalClassifier
+
     data = fold.data
     model = RelationalClassifier(
         data.database, data.database.key, cutoff=data.cutoff, random_state=fold.seed

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tallyfold.relational.centres import Clustering
-from tallyfold.relational.genetic import genetic_search
-from tallyfold.relational.kmeans import kmeans
-from tallyfold.relational.reduction import reduce_records
+from tallyfold.relational.dara.centres import Clustering
+from tallyfold.relational.dara.genetic import genetic_search
+from tallyfold.relational.dara.kmeans import kmeans
+from tallyfold.relational.dara.reduction import reduce_records
 from tallyfold.study.dara.fold import SPACE, Fold, Method, Summary
 from tallyfold.study.dara.plan import PAPER, Setting
 

@@ -1,0 +1,154 @@
+"""tallyfold's entries, through the interfaces that users call."""
+
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+import tallyfold
+from benchmarks.trial import Case, Entry
+
+
+def _answer(table: Any) -> Any:
+    from benchmarks.baskets import digest
+
+    sides = [
+        table[name].to_pylist() for name in table.column_names[: table.column_names.index("count")]
+    ]
+    return digest(table["count"], *sides)
+
+
+def _best_form(case: Case) -> Any:
+    """A sparse matrix, or for text an Arrow list column of categories."""
+    import pyarrow as pa
+
+    from benchmarks import baskets
+
+    offsets, items, labels = baskets.arrays(case)
+    if not isinstance(labels[0], str):
+        return baskets.matrix(case)
+    return pa.LargeListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(items, labels))
+
+
+def mine(case: Case) -> Entry:
+    from benchmarks.baskets import digest, lists
+
+    options = {name: case[name] for name in ("min_count", "kind", "threads") if name in case}
+    if case.get("frame"):
+        rows = lists(case)
+        return (
+            lambda: tallyfold.mine(rows, **options).to_pandas(),
+            lambda frame: digest(frame["count"], frame["items"]),
+        )
+    data = _best_form(case)
+    return lambda: tallyfold.mine(data, **options).to_arrow(), _answer
+
+
+def rules(case: Case) -> Entry:
+    data = _best_form(case)
+
+    def work() -> Any:
+        found = tallyfold.mine(data, min_count=case["min_count"])
+        return found.rules(case["confidence"], max_consequent=1).to_arrow()
+
+    return work, _answer
+
+
+def merge(case: Case) -> Entry:
+    from benchmarks.baskets import matrix
+
+    whole = matrix(case)
+    cuts = [whole.shape[0] * site // case["sites"] for site in range(case["sites"] + 1)]
+    parts = [whole[cuts[site] : cuts[site + 1]] for site in range(case["sites"])]
+    options = {name: case[name] for name in ("min_count", "algorithm", "miner") if name in case}
+    return lambda: tallyfold.mine_sites(parts, **options).to_arrow(), _answer
+
+
+def dask(case: Case) -> Entry:
+    from distributed import Client
+
+    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+
+    def answer(table: Any) -> Any:
+        client.shutdown()
+        return _answer(table)
+
+    options = {"min_count": case["min_count"], "client": client}
+    return lambda: tallyfold.mine_sites(case["parts"], **options).to_arrow(), answer
+
+
+def command(case: Case) -> Entry:
+    def work() -> None:
+        sys.argv[1:] = case["arguments"]
+        try:
+            runpy.run_path(str(Path(sys.executable).with_name("tallyfold")), run_name="__main__")
+        except SystemExit as end:
+            if end.code:
+                raise
+
+    return work, lambda _: None
+
+
+def features(case: Case) -> Entry:
+    import pandas as pd
+
+    from benchmarks.related import column_sums
+
+    target, child = pd.read_parquet(case["target"]), pd.read_parquet(case["child"])
+    options: dict[str, Any] = {"p": (), "n_clusters": 0, "one_hot": False, "fill_missing": False}
+
+    def work() -> Any:
+        return tallyfold.RelationalFeatures({"child": child}, "id", **options).fit_transform(target)
+
+    return work, column_sums
+
+
+def dara(case: Case) -> Entry:
+    import pandas as pd
+
+    target, child = pd.read_parquet(case["target"]), pd.read_parquet(case["child"])
+    labels = child.groupby("id")["x0"].mean().reindex(target["id"]).to_numpy() > 0
+    return lambda: tallyfold.DARA({"child": child}, "id", random_state=0).fit(
+        target, labels
+    ), lambda _: None
+
+
+def accuracy(case: Case) -> Entry:
+    import pandas as pd
+
+    from benchmarks.related import fold_accuracies
+    from tallyfold.relational.data.database import Database
+
+    target = pd.read_parquet(case["target"])
+    labels = target.pop("label").to_numpy()
+    tables = Database({"child": pd.read_parquet(case["child"])}, "id")
+
+    def predict(train: Any, test: Any, seed: int) -> Any:
+        model = tallyfold.RelationalClassifier(tables, "id", random_state=seed)
+        return model.fit(target.iloc[train], labels[train]).predict(target.iloc[test])
+
+    return lambda: fold_accuracies(case, labels, predict), list
+
+
+def _cases(case: Case) -> Any:
+    import numpy as np
+
+    with np.load(case["path"]) as saved:
+        return saved["values"], saved["classes"], saved["arity"]
+
+
+def j48(case: Case) -> Entry:
+    from tallyfold.relational.j48.tree import Cases, leave_one_out
+
+    values, classes, arity = _cases(case)
+    return lambda: leave_one_out(Cases(values, classes, arity)), lambda found: int(
+        (found == classes).sum()
+    )
+
+
+def weka(case: Case) -> Entry:
+    """Weka is a peer, but it runs in our environment, since our code hands it the table."""
+    from benchmarks.weka import Weka
+    from tallyfold.relational.j48.tree import Cases
+
+    return Weka(Cases(*_cases(case))).leave_one_out_correct, int

@@ -1,0 +1,1 @@
+"""The default miner, called `fast`: a depth-first search over bitmaps, as in Eclat."""

@@ -1,1 +1,0 @@
-"""The fast miner: a depth-first search over bitmaps, as in Eclat."""

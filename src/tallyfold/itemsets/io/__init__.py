@@ -1,0 +1,1 @@
+"""Reading baskets from files, frames, matrices and lists."""

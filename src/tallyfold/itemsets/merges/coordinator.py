@@ -1,0 +1,124 @@
+"""The thesis's task agent. It never sees a basket, and meters all that it asks and hears."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tallyfold.common.errors import InputError, LimitError
+from tallyfold.common.threads import thread_count, thread_map
+from tallyfold.itemsets.merges.meter import Meter
+from tallyfold.itemsets.query import MAX_ITEMSETS, UNLIMITED, support_of, threshold
+from tallyfold.itemsets.sites.protocol import LocalTree, Offer, Site
+from tallyfold.itemsets.tfp.ttree import TTree
+from tallyfold.itemsets.vocabulary import shared_vocabulary
+
+Answer = TypeVar("Answer")
+
+
+class Coordinator:
+    """What a merge is given: the sites' sizes, the threshold, and three kinds of request.
+
+    The requests are `local_trees`, `next_levels` and `return_to_data`. Each is one round, in which
+    all the sites work at once.
+    """
+
+    def __init__(
+        self,
+        sites: Sequence[Site],
+        min_support: Any = None,
+        *,
+        max_length: int = UNLIMITED,
+        limit: int = MAX_ITEMSETS,
+        threads: int | None = None,
+        report: Callable[[str], None] = lambda stage: None,
+    ) -> None:
+        if not sites:
+            raise InputError("There are no sites to mine.")
+        self.threads, self.max_length, self.limit = thread_count(threads), max_length, limit
+        self.report = report
+        self.names = [site.name or f"site {number}" for number, site in enumerate(sites, 1)]
+        introduced = [site.introduce() for site in sites]
+        self.rows = sum(site.rows for site in introduced)
+        self.baskets = np.array([site.baskets for site in introduced])
+        self.vocabulary = shared_vocabulary(
+            {name: site.vocabulary for name, site in zip(self.names, introduced, strict=True)}
+        )
+        self._sites = [site.joined(self.vocabulary) for site in sites]
+        self.meter = Meter(len(sites))
+        self.set_threshold(1 if min_support is None else support_of(min_support))
+
+    def set_threshold(self, least: Fraction | int) -> None:
+        """Set the global threshold, as a share of the baskets or as a count."""
+        total = int(self.baskets.sum())
+        self._support = least if isinstance(least, Fraction) else Fraction(least, max(total, 1))
+        self.min_count = threshold(least, total) if isinstance(least, Fraction) else least
+        self._local_trees: list[LocalTree] | None = None
+
+    def mine_locally(self) -> list[LocalTree]:
+        """Have each site mine its own T-tree, at the global support. Nothing is sent yet."""
+
+        def mine(site: int) -> LocalTree:
+            local = threshold(self._support, int(self.baskets[site]))
+            try:
+                return self._sites[site].local_tree(local, self.max_length, self.limit)
+            except LimitError as fault:
+                raise LimitError(
+                    f"{self.names[site]} has too many itemsets of its own (limit {self.limit:,}): "
+                    f"among its {self.baskets[site]:,} baskets, a count of {local:,} is frequent.\n"
+                    "This merge mines each site to the end first; the algorithm 'bounded' does not."
+                ) from fault
+
+        self._local_trees = self._each(mine, range(len(self._sites)))
+        return self._local_trees
+
+    def local_trees(self) -> list[LocalTree]:
+        """Every site sends its T-tree."""
+        trees = self._local_trees or self.mine_locally()
+        self.meter.add_local_trees(trees)
+        return trees
+
+    def next_levels(self, known: TTree, thresholds: Sequence[int]) -> list[Offer]:
+        """Send the sites the last level of `known`. Each replies with its frequent candidates."""
+        self.report(f"itemsets of {known.depth + 1}")
+        large_enough = self.baskets >= thresholds
+        asked = np.flatnonzero(large_enough)
+        offers = [(np.zeros(0, np.int64), np.zeros(0, np.int32))] * len(self._sites)
+        replies = self._each(
+            lambda site: self._sites[site].next_level(known, thresholds[site], self.limit), asked
+        )
+        for site, reply in zip(asked, replies, strict=True):
+            offers[site] = reply
+        counts = sum(len(keys) for keys, _ in replies)
+        items_out = len(asked) * (len(known) - known.starts[-2]) * known.depth
+        self.meter.add_round(counts, items_out + counts * (known.depth + 1), large_enough)
+        return offers
+
+    def return_to_data(
+        self,
+        tree: TTree,
+        first: int,
+        wanted: np.ndarray,
+        by_site: np.ndarray,
+        follow_up: bool = False,
+    ) -> None:
+        """Process the return-to-data lists.
+
+        Wherever wanted[i, site] is set, by_site[i, site] becomes that site's count of the tree's
+        node first + i. In a `follow_up` to `next_levels`, a site may still have the count at hand.
+        """
+        lists = [column.nonzero()[0] for column in wanted.T]
+        asked = [site for site, rows in enumerate(lists) if len(rows)]
+
+        def ask(site: int) -> tuple[np.ndarray, int]:
+            holder, nodes = self._sites[site], lists[site].astype(np.int32) + first
+            return holder.follow_up(tree, nodes) if follow_up else (holder.count(tree, nodes), 1)
+
+        passes = np.zeros(len(lists), int)
+        for site, answer in zip(asked, self._each(ask, asked), strict=True):
+            by_site[lists[site], site], passes[site] = answer
+        self.meter.add_return_to_data(tree.sizes[first:], lists, passes)
+
+    def _each(self, ask: Callable[[int], Answer], sites: Any) -> list[Answer]:
+        return thread_map(ask, sites, self.threads, long=True)

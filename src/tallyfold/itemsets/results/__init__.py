@@ -1,0 +1,1 @@
+"""Itemsets and rules as users get them: in tables, files and plots."""

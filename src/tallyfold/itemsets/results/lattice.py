@@ -1,0 +1,69 @@
+"""Links from each itemset to its subsets. Rules use them, and so do the tests for closed and
+maximal itemsets.
+"""
+
+import numpy as np
+
+from tallyfold.common.hashing import splitmix
+from tallyfold.common.jit import inlined, int64, kernel, uint64
+from tallyfold.itemsets.counted import Counted
+
+EMPTY, ABSENT = -1, -2
+
+
+def subset_links(found: Counted) -> np.ndarray:
+    """For each item of each itemset, the row of the subset that lacks just that item.
+
+    It is EMPTY for an itemset of one item, and ABSENT if the subset is not in `found`.
+    """
+    links = np.empty(len(found.items), np.int32)
+    table = np.zeros(1 << (2 * len(found.counts) + 1).bit_length(), np.int32)
+    _link(found.offsets, found.items, table, links)
+    return links
+
+
+def of_kind(found: Counted, kind: str) -> np.ndarray:
+    """Which of a complete set of frequent itemsets are closed, or maximal."""
+    links = subset_links(found)
+    covered = links >= 0
+    if kind == "closed":
+        covered &= found.counts[links.clip(0)] == np.repeat(found.counts, found.lengths)
+    keep = np.ones(len(found.counts), bool)
+    keep[links[covered]] = False
+    return keep
+
+
+@inlined
+def _item_code(item: int) -> np.uint64:
+    return splitmix(uint64(item + 1))
+
+
+@kernel
+def _link(offsets: np.ndarray, items: np.ndarray, table: np.ndarray, links: np.ndarray) -> None:
+    """Enter the itemsets in the hash table `table`, then look up each one's subsets.
+
+    An itemset's hash is the sum of its items' codes, so a subset's hash takes one subtraction.
+    """
+    rows, mask = len(offsets) - 1, uint64(len(table) - 1)
+    codes = np.zeros(rows, np.uint64)
+    for row in range(rows):
+        for cell in range(offsets[row], offsets[row + 1]):
+            codes[row] += _item_code(items[uint64(cell)])
+        slot = codes[row] & mask
+        while table[slot]:
+            slot = (slot + uint64(1)) & mask
+        table[slot] = row + 1
+    for row in range(rows):
+        start, size = offsets[row], offsets[row + 1] - offsets[row]
+        for gone in range(size):
+            code = codes[row] - _item_code(items[uint64(start + gone)])
+            slot, link = code & mask, ABSENT if size > 1 else EMPTY
+            while link == ABSENT and table[slot]:
+                other, slot = uint64(table[slot] - 1), (slot + uint64(1)) & mask
+                if codes[other] == code and offsets[other + uint64(1)] - offsets[other] == size - 1:
+                    differ = False
+                    for place in range(size - 1):
+                        ours = items[uint64(start + place + (place >= gone))]
+                        differ |= ours != items[uint64(offsets[other] + place)]
+                    link = ABSENT if differ else int64(other)
+            links[uint64(start + gone)] = link

@@ -1,0 +1,114 @@
+"""Itemsets and rules in CSV and Parquet files, and back."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tallyfold.common.arrow import texts, to_arrow, to_lists, to_numpy
+from tallyfold.common.errors import InputError
+from tallyfold.common.writing import table_suffix, write_table
+from tallyfold.itemsets.counted import Counted
+from tallyfold.itemsets.transactions import Transactions, encode, sort_within
+
+VERSION = 1
+SITE_PREFIX = "count at "
+# In CSV every item is a JSON string, so integer items are marked by this extra column.
+_ITEM_TYPE = "item_type"
+
+
+def save(table: pa.Table, path: str | os.PathLike[str], content: str, rows: int) -> None:
+    if table_suffix(path) == ".csv":
+        lists = [field for field in table.schema if pa.types.is_list(field.type)]
+        for place, field in enumerate(lists):
+            table = table.set_column(place, field.name, _as_json(table[place].combine_chunks()))
+        if len(table) and pa.types.is_integer(lists[0].type.value_type):
+            table = table.append_column(_ITEM_TYPE, pa.repeat(texts(["integer"])[0], len(table)))
+    stamp = {"content": content, "version": VERSION, "rows": rows}
+    write_table(table, path, {"tallyfold": json.dumps(stamp)})
+
+
+def _quoted(item: str) -> str:
+    """The item as a JSON string. Characters that reading would normalise or drop are escaped."""
+    plain = item.isprintable() and unicodedata.is_normalized("NFC", item)
+    return json.dumps(item, ensure_ascii=not plain)
+
+
+def _as_json(lists: pa.Array) -> pa.Array:
+    codes, labels = encode(lists.flatten())
+    quoted = [_quoted(str(label)) for label in labels.to_pylist()]
+    offsets = to_numpy(lists.offsets, np.int32)
+    cells = to_lists(offsets - offsets[0], texts(quoted, large=True).take(to_arrow(codes)))
+    comma, start, end, nothing = texts([",", "[", "]", ""], large=True)
+    return pc.binary_join_element_wise(start, pc.binary_join(cells, comma), end, nothing)
+
+
+def load(
+    path: str | os.PathLike[str], content: str, lists: Sequence[str], numbers: Sequence[str]
+) -> tuple[pa.Table, int]:
+    """A saved table with its types restored, and the number of baskets behind it."""
+    from tallyfold.common.reading import read_table
+
+    suffix = table_suffix(path)
+    table = read_table(path, [*lists, "count", *numbers])
+    try:
+        stamp = json.loads((table.schema.metadata or {}).get(b"tallyfold", "{}"))
+        if stamp.get("version", VERSION) > VERSION:
+            raise ValueError("a newer tallyfold wrote it")
+        integers = _ITEM_TYPE in table.column_names
+        columns = {
+            name: _from_json(table[name], integers) if suffix == ".csv" else table[name]
+            for name in lists
+        }
+        counts = ["count", *(name for name in table.column_names if name.startswith(SITE_PREFIX))]
+        for name in ["count", *numbers, *counts[1:]]:
+            column = table[name]
+            if suffix == ".csv":
+                column = pc.replace_substring(column, ",", ".")
+            columns[name] = column.cast(pa.int64() if name in counts else pa.float64())
+        if any(column.null_count for column in columns.values()):
+            raise ValueError("a cell is empty")
+        table = pa.table(columns)
+        return table, int(stamp["rows"]) if "rows" in stamp else _rows_behind(table)
+    except (ValueError, TypeError, RecursionError, OverflowError, pa.ArrowException) as fault:
+        raise InputError(f"{path} does not hold saved {content}: {fault}.") from fault
+
+
+def _from_json(column: pa.ChunkedArray, integers: bool) -> pa.Array:
+    cells = [json.loads(cell) for cell in column.to_pylist()]
+    if not all(isinstance(cell, list) for cell in cells):
+        raise ValueError("items are not JSON arrays")
+    lists = pa.array(cells, pa.list_(pa.string()))
+    return lists.cast(pa.list_(pa.int64())) if integers else lists
+
+
+def _rows_behind(table: pa.Table) -> int:
+    """CSV has no place for the number of baskets, but count / support gives it."""
+    counts, supports = table["count"].to_numpy(), table["support"].to_numpy()
+    if not len(counts):
+        return 0
+    rows = round(counts.max() / supports.max()) if supports.max() > 0 else 0
+    if not rows or not np.allclose(counts / rows, supports, rtol=1e-5, atol=1e-9):
+        raise ValueError("its counts and supports disagree, as if rounded")
+    return rows
+
+
+def load_itemsets(path: str | os.PathLike[str]) -> tuple[Counted, pa.Array, int, list[str]]:
+    """The itemsets, their vocabulary, the number of baskets and the sites' names."""
+    table, rows = load(path, "itemsets", ["items"], ["support"])
+    if not pa.types.is_nested(table["items"].type):
+        raise InputError(f"{path} does not hold saved itemsets: its items are not lists.")
+    sets = Transactions.from_lists(table["items"].combine_chunks())
+    counts = table["count"].to_numpy().copy()
+    if np.any(np.diff(sets.offsets) < 1) or np.any((counts < 1) | (counts > rows)):
+        raise InputError(f"{path} holds an empty itemset or an impossible count.")
+    sites = table.column_names[3:]
+    by_site = np.column_stack([table[name].to_numpy() for name in sites]) if sites else None
+    items = sort_within(sets.offsets, sets.items)
+    counted = Counted(sets.offsets.astype(np.int32), items, counts, by_site)
+    names = [name.removeprefix(SITE_PREFIX) for name in sites]
+    return counted, sets.vocabulary, rows, names

@@ -1,0 +1,60 @@
+"""What a coordinator can ask of a site. Only item names, itemsets and counts ever leave one."""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+import pyarrow as pa
+
+from tallyfold.itemsets.counted import Counted
+from tallyfold.itemsets.tfp.ttree import TTree
+
+# Itemsets of one T-tree level, as their keys (see `ttree.keys_of`), and one site's count of each.
+Offer = tuple[np.ndarray, np.ndarray]
+
+
+class Introduction(NamedTuple):
+    """What a site says of itself before a merge begins."""
+
+    rows: int  # All its baskets. A support is a share of these.
+    baskets: int  # Those that hold every item that the query requires.
+    vocabulary: pa.Array
+
+
+class LocalTree(NamedTuple):
+    """A site's own frequent itemsets. Any other itemset's count there is below `threshold`."""
+
+    tree: TTree
+    counts: np.ndarray  # One per node.
+    threshold: int
+    passes: int = 1  # Over the site's data, to find them.
+
+    @classmethod
+    def of(cls, found: Counted, baskets: int, threshold: int, numbers: np.ndarray) -> Self:
+        """From a list of the itemsets. The site's item i becomes the tree's item numbers[i]."""
+        tree, nodes = TTree.holding(found.offsets, numbers[found.items])
+        counts = np.full(len(tree), baskets, np.int32)
+        counts[nodes] = found.counts
+        return cls(tree, counts, threshold)
+
+
+class Site(Protocol):
+    """The thesis's data agent together with its mining agent."""
+
+    name: str
+
+    def introduce(self) -> Introduction: ...
+
+    def joined(self, vocabulary: pa.Array) -> Self:
+        """This site, with its items numbered by their place in a vocabulary that all share."""
+
+    def local_tree(self, threshold: int, max_length: int, limit: int) -> LocalTree:
+        """Mine the site's own baskets to the end."""
+
+    def count(self, tree: TTree, nodes: np.ndarray) -> np.ndarray:
+        """Return to the data: the counts of these nodes, which are in ascending order."""
+
+    def next_level(self, known: TTree, threshold: int, limit: int) -> Offer:
+        """Those candidates for the level below `known` that are frequent at this site."""
+
+    def follow_up(self, tree: TTree, nodes: np.ndarray) -> tuple[np.ndarray, int]:
+        """As `count`, for candidates of the last `next_level`. Also the passes that it took."""

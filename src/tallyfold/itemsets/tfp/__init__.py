@@ -1,0 +1,1 @@
+"""The thesis's miner, Apriori-TFP, and its two trees."""

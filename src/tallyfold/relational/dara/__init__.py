@@ -1,0 +1,1 @@
+"""DARA, a module for each step of the slides."""

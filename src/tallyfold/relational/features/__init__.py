@@ -1,0 +1,1 @@
+"""Named features for each record."""

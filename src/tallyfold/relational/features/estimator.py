@@ -1,0 +1,250 @@
+"""Named numeric features of each record: aggregates, term counts and similarities."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+
+from tallyfold.common import checks
+from tallyfold.common.errors import LimitError
+from tallyfold.relational.base import RelationalEstimator, with_index_of
+from tallyfold.relational.dara.binning import Encoding
+from tallyfold.relational.dara.kmeans import kmeans
+from tallyfold.relational.dara.terms import Terms
+from tallyfold.relational.dara.tfidf import VectorSpace
+from tallyfold.relational.data.records import Records
+from tallyfold.relational.features.aggregates import Aggregates, Features
+from tallyfold.relational.features.prototypes import Prototypes
+from tallyfold.relational.features.target_columns import TargetColumns
+
+AGGREGATES_ONLY: dict[str, Any] = {"p": (), "n_clusters": 0}
+MAX_CELLS = 1_000_000_000
+_LEAST_HOLDERS = 2  # A term that fewer training records hold is not a feature.
+
+Families = dict[str, Features]
+
+
+class RelationalFeatures(TransformerMixin, RelationalEstimator):
+    """One row of features per record, named in the tables' own columns and values.
+
+    Parameters
+    ----------
+    children, key, cutoff
+        As in `DARA`.
+    p
+        The widths of the terms to count, each a number or "all". Give () for no terms.
+    bins, binning
+        How numbers are binned for terms, as in `DARA`.
+    max_terms
+        How many terms are kept for each p: those that most training records hold.
+    n_clusters
+        How many k-means centres each record is compared with. With 0 and `p=()`, only X's own
+        columns and the aggregates are left.
+    n_prototypes
+        How many sample rows of each table a record's rows are compared with.
+    one_hot, max_categories
+        Whether a category becomes a 0/1 column for each of its `max_categories` commonest values,
+        or stays one categorical column.
+    fill_missing
+        Whether to put the training median where a number is undefined, as a mean of no rows is.
+    random_state
+        The seed.
+
+    Attributes
+    ----------
+    ignored_
+        Why each unused column was left out: "id", "constant" or "empty".
+    families_
+        Each feature's family: own, aggregates, terms, clusters or prototypes.
+    """
+
+    def __init__(
+        self,
+        children: Any = None,
+        key: str | None = None,
+        *,
+        cutoff: str | None = None,
+        p: int | str | Sequence[int | str] = (1, 2, "all"),
+        bins: int = 5,
+        binning: str = "quantile",
+        max_terms: int = 300,
+        n_clusters: int = 8,
+        n_prototypes: int = 0,
+        one_hot: bool = True,
+        max_categories: int = 20,
+        fill_missing: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.children = children
+        self.key = key
+        self.cutoff = cutoff
+        self.p = p
+        self.bins = bins
+        self.binning = binning
+        self.max_terms = max_terms
+        self.n_clusters = n_clusters
+        self.n_prototypes = n_prototypes
+        self.one_hot = one_hot
+        self.max_categories = max_categories
+        self.fill_missing = fill_missing
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_records(self._training_records(X))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+        return with_index_of(X, self.fit_records(self._training_records(X)))
+
+    def transform(self, X: Any, children: Any = None) -> pd.DataFrame:
+        """`children` holds the rows of these records, if the tables given at fit do not."""
+        return with_index_of(X, self.transform_records(self._records(X, children)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        self._check_input_features(input_features)
+        return self.families_.index.to_numpy(object, copy=True)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def fit_records(self, records: Records) -> pd.DataFrame:
+        """`fit_transform` for records already drawn from a `Database`."""
+        widths: Any = self.p if isinstance(self.p, list | tuple | range) else [self.p]
+        max_terms = checks.whole("max_terms", self.max_terms, 0)
+        n_clusters = checks.whole("n_clusters", self.n_clusters, 0)
+        n_prototypes = checks.whole("n_prototypes", self.n_prototypes, 0)
+        checks.whole("max_categories", self.max_categories, 1)
+        seed = self._seed()
+
+        self._target_columns, self._aggregates = TargetColumns(records), Aggregates(records)
+        self.ignored_ = self._target_columns.ignored | self._aggregates.ignored
+        self._prototypes = [
+            Prototypes(records.tables[table], attributes, n_prototypes, seed)
+            for table, attributes in self._aggregates.attributes.items()
+        ]
+        self._terms: list[tuple[Terms, dict[str, int]]] = []
+        self._space, counts, vectors = None, [], None
+        if records.tables and (widths or n_clusters):
+            encoding = Encoding(records, self.bins, self.binning)
+            for p in widths:
+                terms = Terms(encoding, p)
+                counts.append(terms.count(records, learn=True))
+                self._terms.append((terms, self._commonest(terms, counts[-1], max_terms)))
+            if n_clusters:
+                self._space = VectorSpace(records, seed=seed, encoding=encoding)
+                self._clustering = kmeans(self._space.similarity, n_clusters, seed)
+                vectors = self._space.vectors
+                self._space.forget_training()
+
+        families = self._families(records, counts, vectors)
+        raw = [values for features in families.values() for _, values in features]
+        self._levels = [self._common_levels(values) for values in raw]
+        named = list(self._encoded(families))
+        names = _distinct([name for _, name, _ in named])
+        self.families_ = pd.Series([family for family, _, _ in named], names, name="family")
+        self._medians: np.ndarray | None = None
+        return self._frame([values for _, _, values in named], records)
+
+    def transform_records(self, records: Records) -> pd.DataFrame:
+        counts = [terms.count(records) for terms, _ in self._terms]
+        vectors = None if self._space is None else self._space.transform(records)
+        named = self._encoded(self._families(records, counts, vectors))
+        return self._frame([values for _, _, values in named], records)
+
+    def _commonest(self, terms: Terms, counts: sparse.csr_array, most: int) -> dict[str, int]:
+        """Names and places of the terms to keep, but for those that another p already gave."""
+        holders = np.bincount(counts.indices, minlength=counts.shape[1])
+        best = np.argsort(-holders, kind="stable")[:most]
+        kept = np.sort(best[holders[best] >= _LEAST_HOLDERS]).tolist()
+        taken = {name for _, earlier in self._terms for name in earlier}
+        return {name: term for term in kept if (name := f"count({terms.name(term)})") not in taken}
+
+    def _families(
+        self, records: Records, counts: list[sparse.csr_array], vectors: sparse.csr_array | None
+    ) -> Families:
+        width = sum(len(kept) for _, kept in self._terms)
+        width += sum(2 * len(prototypes.rows) for prototypes in self._prototypes)
+        _check_size(len(records), width + sum(map(len, self._aggregates.attributes.values())) * 6)
+        families = {
+            "own": self._target_columns.features(records),
+            "aggregates": self._aggregates.features(records),
+            "terms": [],
+            "clusters": [],
+            "prototypes": [],
+        }
+        for (_, kept), matrix in zip(self._terms, counts, strict=True):
+            columns = matrix[:, list(kept.values())].astype(np.float32).toarray(order="F").T
+            families["terms"] += zip(kept, columns, strict=True)
+        if self._space is not None:
+            cosines = self._space.map(self._clustering.cosines, vectors).T
+            families["clusters"] = [(f"similarity(cluster {k})", c) for k, c in enumerate(cosines)]
+        for prototypes in self._prototypes:
+            families["prototypes"] += prototypes.features(records.tables[prototypes.table])
+        return families
+
+    def _common_levels(self, values: np.ndarray | pd.Categorical) -> list[int] | None:
+        if not (self.one_hot and isinstance(values, pd.Categorical)):
+            return None
+        counts = np.bincount(values.codes[values.codes >= 0])
+        best = np.argsort(-counts, kind="stable")[: self.max_categories]
+        return np.sort(best[counts[best] > 0]).tolist()
+
+    def _encoded(self, families: Families) -> Iterator[tuple[str, str, Any]]:
+        """Family, name and values of each output column."""
+        flat = ((family, *feature) for family, features in families.items() for feature in features)
+        for (family, name, values), levels in zip(flat, self._levels, strict=True):
+            if levels is None or not isinstance(values, pd.Categorical):
+                yield family, name, values
+                continue
+            for level in levels:
+                yield family, f"{name}={values.categories[level]}", values.codes == level
+
+    def _frame(self, columns: list[Any], records: Records) -> pd.DataFrame:
+        _check_size(len(records), len(columns))
+        names = self.families_.index
+        numeric = np.array([isinstance(values, np.ndarray) for values in columns], bool)
+        matrix = np.empty((numeric.sum(), len(records)))
+        for row, place in zip(matrix, np.flatnonzero(numeric), strict=True):
+            row[:] = columns[place]
+        if self.fill_missing:
+            if self._medians is None:
+                self._medians = _medians(matrix)
+            for gapped in np.flatnonzero(~np.isfinite(matrix.sum(axis=1))):
+                matrix[gapped, ~np.isfinite(matrix[gapped])] = self._medians[gapped]
+        frame = pd.DataFrame(matrix.T, records.target.index, names[numeric], copy=False)
+        if numeric.all():
+            return frame
+        nominal = {names[place]: columns[place] for place in np.flatnonzero(~numeric)}
+        return pd.concat([frame, pd.DataFrame(nominal)], axis=1)[names]
+
+
+def _medians(matrix: np.ndarray) -> np.ndarray:
+    """Each row's lower median, of a few thousand evenly spaced values. 0 if it has none."""
+    ordered = np.sort(matrix[:, :: max(matrix.shape[1] // 2000, 1)], axis=1)
+    present = np.count_nonzero(~np.isnan(ordered), axis=1)
+    medians = ordered[np.arange(len(ordered)), (present - 1) // 2]
+    return np.where(np.isfinite(medians), medians, 0)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Add underscores to repeated names. A user's column may be named like a generated one."""
+    distinct: dict[str, None] = {}
+    for name in names:
+        while name in distinct:
+            name += "_"
+        distinct[name] = None
+    return list(distinct)
+
+
+def _check_size(records: int, features: int) -> None:
+    if records * features > MAX_CELLS:
+        raise LimitError(
+            f"{records:,} records x {features:,} features is past the limit of {MAX_CELLS:,} "
+            "cells. Fit on a sample and transform in batches, lower max_terms, or ignore columns."
+        )

@@ -1,0 +1,54 @@
+"""The target table's own columns as features."""
+
+import numpy as np
+import pandas as pd
+
+from tallyfold.relational.data.attributes import learn_attributes
+from tallyfold.relational.data.columns import encode
+from tallyfold.relational.data.dates import date_columns
+from tallyfold.relational.data.records import Bags, Records
+from tallyfold.relational.features.aggregates import Features
+
+
+class TargetColumns:
+    """They are typed and screened as a child table's columns are.
+
+    A numeric column that had missing values in training also gives a feature "is missing".
+    """
+
+    def __init__(self, records: Records) -> None:
+        bags = _as_bags(records)
+        learned, self.ignored = learn_attributes({bags.name: bags})
+        self.attributes = [
+            attribute
+            for attribute in learned[bags.name]
+            if not attribute.derived or attribute.name.startswith(("month(", "weekday("))
+        ]
+        self.gapped = {
+            attribute.name
+            for attribute in self.attributes
+            if attribute.kind != "nominal" and np.isnan(attribute.column(bags).values).any()
+        }
+
+    def features(self, records: Records) -> Features:
+        bags = _as_bags(records)
+        found: Features = []
+        for attribute in self.attributes:
+            name, column = attribute.name, attribute.column(bags)
+            if attribute.kind == "nominal":
+                codes = np.maximum(attribute.codes(column), -1)
+                found.append((name, pd.Categorical.from_codes(codes, attribute.labels)))
+                continue
+            found.append((name, column.values))
+            if name in self.gapped:
+                found.append((f"{name} is missing", np.isnan(column.values)))
+        return found
+
+
+def _as_bags(records: Records) -> Bags:
+    columns = []
+    for name, series in records.target.items():
+        column = encode(series, name)
+        cutoffs = records.cutoffs if records.dated_cutoffs else None
+        columns += date_columns(column, cutoffs) if column.kind == "date" else [column]
+    return Bags("", np.arange(len(records) + 1), {column.name: column for column in columns})

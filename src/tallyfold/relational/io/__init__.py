@@ -1,0 +1,1 @@
+"""Reading related tables from files and SQLite databases."""

@@ -1,0 +1,44 @@
+"""Class labels: checked against their records, and numbered in one order by every estimator."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from tallyfold.common.errors import InputError
+
+
+def encode_labels(y: Any, records: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels in ascending order, and each record's place among them."""
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != records:
+        raise InputError(f"There are {records:,} records but {len(labels):,} labels.")
+    if missing := pd.isna(labels).sum():
+        raise InputError(f"The label is missing (NaN) for {missing:,} of the records.")
+    if labels.dtype == object:
+        labels = pd.Series(labels).infer_objects().to_numpy()
+    check_classification_targets(labels)
+    return np.unique(labels, return_inverse=True)
+
+
+def require_same_order(X: Any, y: Any, key: str | None = None, other_index: bool = False) -> None:
+    """Refuse labels whose index says that they are not in the order of X's records.
+
+    The index may be that of X, or hold X's column `key`. With `other_index`, it may also hold
+    something else. The labels cannot simply be reordered, as scikit-learn scores by position.
+    """
+    if not isinstance(X, pd.DataFrame) or not isinstance(y, pd.Series | pd.DataFrame):
+        return
+    if key in X.columns and y.index.name == key:
+        same = np.array_equal(y.index.astype(str), X[key].astype(str))
+        remedy = f"y.loc[X[{key!r}]]"
+    else:
+        same = y.index.equals(X.index) or (other_index and not y.index.isin(X.index).all())
+        remedy = "y.loc[X.index]"
+    if not same and len(X) == len(y):
+        raise InputError(
+            "The index of y is not in the order of X, so labels could reach the wrong records. "
+            f"Pass {remedy}, or y.to_numpy() if the order is already right."
+        )
