@@ -1,27 +1,44 @@
-"""Processor instructions that numba does not expose, as portable LLVM operations."""
+"""Processor instructions that numba does not offer, written as portable LLVM operations.
+
+They use only `numba.extending` and llvmlite, which are public. Each takes an array as the address
+of a cell, from `address`, so nothing checks its bounds.
+
+The three that end in `_lanes` work on LANES int32 values at once, and always read and write that
+many cells. Each is here because a plain loop in its place makes the benchmark's mining over a
+tenth slower on several inputs.
+"""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+
+from tallyfold.common.jit import inlined, int64
 
 LANES = 16
 intrinsic: Any = extending.intrinsic
 
-_I32 = ir.IntType(32)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_I32, LANES)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+@inlined
+def address(array: np.ndarray, index: int) -> int:
+    """Where array[index] lies in memory. The array must be contiguous."""
+    return int64(array.ctypes.data) + int64(index) * array.itemsize
 
 
-def _lanes(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.bitcast(_address(context, builder, kind, array, index), _VECTOR.as_pointer())
+def _load(builder: Any, source: Any) -> Any:
+    return builder.load(builder.inttoptr(source, _VECTOR.as_pointer()), align=4)
+
+
+def _store(builder: Any, target: Any, values: Any) -> None:
+    builder.store(values, builder.inttoptr(target, _VECTOR.as_pointer()), align=4)
 
 
 def _splat(builder: Any, value: Any) -> Any:
+    """The value in every lane."""
     single = builder.insert_element(_VECTOR(None), value, _I32(0))
     return builder.shuffle_vector(single, single, _VECTOR(None))
 
@@ -34,17 +51,11 @@ def _most(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.icmp_signed(">", left, right), left, right)
 
 
-def _first(builder: Any, address: Any, size: Any) -> Any:
-    """`size` lanes from memory, and the largest int32 in the rest."""
-    used = builder.icmp_signed(
-        "<", _VECTOR([*range(LANES)]), _splat(builder, builder.trunc(size, _I32))
-    )
-    return builder.select(used, builder.load(address, align=4), _VECTOR([2**31 - 1] * LANES))
-
-
-def _below(builder: Any, values: Any, bound: Any) -> Any:
-    below = builder.icmp_signed("<", values, _splat(builder, bound))
-    return builder.zext(builder.ctpop(builder.bitcast(below, ir.IntType(LANES))), ir.IntType(64))
+def _load_first(builder: Any, source: Any, size: Any) -> Any:
+    """The first `size` lanes from memory, and the largest int32 in the rest."""
+    lanes, end = _VECTOR([*range(LANES)]), _splat(builder, builder.trunc(size, _I32))
+    used = builder.icmp_signed("<", lanes, end)
+    return builder.select(used, _load(builder, source), _VECTOR([2**31 - 1] * LANES))
 
 
 @intrinsic
@@ -58,86 +69,54 @@ def popcount(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def atomic_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
-    """Add to a cell of an int64 array that threads share, and return what it held."""
+def atomic_add(_: Any, cell: Any, amount: Any) -> Any:
+    """Add to an int64 cell that threads share, and return what it held."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        cell = _address(context, builder, array, args[0], args[1])
-        return builder.atomic_rmw("add", cell, args[2], "monotonic")
+        pointer = builder.inttoptr(args[0], _I64.as_pointer())
+        return builder.atomic_rmw("add", pointer, args[1], "monotonic")
 
-    return types.int64(array, types.int64, types.int64), emit
+    return types.int64(types.int64, types.int64), emit
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading a cell into the cache."""
-
+def copy_lanes(_: Any, target: Any, source: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        byte = ir.IntType(8).as_pointer()
-        cell = builder.bitcast(_address(context, builder, array, args[0], args[1]), byte)
-        kind = ir.FunctionType(ir.VoidType(), [byte, _I32, _I32, _I32])
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [cell, _I32(0), _I32(3), _I32(1)])
+        _store(builder, args[0], _load(builder, args[1]))
 
-    return types.void(array, types.int64), emit
+    return types.void(types.int64, types.int64), emit
 
 
 @intrinsic
-def copy_lanes(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
-    """target[to : to + LANES] = source[start : start + LANES], for int32 arrays."""
+def sort_lanes(_: Any, target: Any, source: Any, size: Any, bound: Any) -> Any:
+    """Copy up to LANES values in ascending order, and return how many are below `bound`.
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(_lanes(context, builder, source, args[2], args[3]), align=4)
-        builder.store(values, _lanes(context, builder, target, args[0], args[1]), align=4)
-
-    return types.void(target, types.int64, source, types.int64), emit
-
-
-@intrinsic
-def lanes_below(_: Any, array: Any, start: Any, value: Any) -> Any:
-    """How many of array[start : start + LANES] are below an int32 value."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(_lanes(context, builder, array, args[0], args[1]), align=4)
-        return _below(builder, values, args[2])
-
-    return types.int64(array, types.int64, types.int32), emit
-
-
-@intrinsic
-def sort_lanes(_: Any, target: Any, to: Any, source: Any, start: Any, size: Any, bound: Any) -> Any:
-    """Write up to LANES int32 values in order, and return how many are below `bound`.
-
-    A bitonic network, so no branch can be mispredicted. It reads and writes all LANES cells.
+    It is a bitonic sorting network, which has no branch for the processor to mispredict.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = _first(builder, _lanes(context, builder, source, args[2], args[3]), args[4])
+        values = _load_first(builder, args[1], args[2])
         for run in range(1, LANES.bit_length()):
             for flip in [2**run - 1, *(2**bit for bit in reversed(range(run - 1)))]:
-                other = builder.shuffle_vector(
-                    values, values, _VECTOR([i ^ flip for i in range(LANES)])
-                )
+                partners = _VECTOR([i ^ flip for i in range(LANES)])
+                other = builder.shuffle_vector(values, values, partners)
                 picks = _VECTOR([i + LANES * (i > i ^ flip) for i in range(LANES)])
                 ends = _least(builder, values, other), _most(builder, values, other)
                 values = builder.shuffle_vector(*ends, picks)
-        builder.store(values, _lanes(context, builder, target, args[0], args[1]), align=4)
-        return _below(builder, values, args[5])
+        _store(builder, args[0], values)
+        below = builder.icmp_signed("<", values, _splat(builder, args[3]))
+        return builder.zext(builder.ctpop(builder.bitcast(below, ir.IntType(LANES))), _I64)
 
-    return types.int64(target, types.int64, source, types.int64, types.int64, types.int32), emit
+    return types.int64(types.int64, types.int64, types.int64, types.int32), emit
 
 
 @intrinsic
-def insert_lanes(
-    _: Any, target: Any, to: Any, source: Any, start: Any, size: Any, value: Any
-) -> Any:
-    """Copy fewer than LANES sorted int32 values with one put in. It touches all LANES cells."""
+def insert_lanes(_: Any, target: Any, source: Any, size: Any, value: Any) -> Any:
+    """Copy fewer than LANES ascending values, with `value` put in its place among them."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = _first(builder, _lanes(context, builder, source, args[2], args[3]), args[4])
-        added = _splat(builder, args[5])
+        values, added = _load_first(builder, args[1], args[2]), _splat(builder, args[3])
         before = builder.shuffle_vector(values, added, _VECTOR([LANES, *range(LANES - 1)]))
-        merged = _least(builder, values, _most(builder, before, added))
-        builder.store(merged, _lanes(context, builder, target, args[0], args[1]), align=4)
+        _store(builder, args[0], _least(builder, values, _most(builder, before, added)))
 
-    return types.void(target, types.int64, source, types.int64, types.int64, types.int32), emit
+    return types.void(types.int64, types.int64, types.int64, types.int32), emit

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tallyfold.common.intrinsics import atomic_add
+from tallyfold.common.intrinsics import address, atomic_add
 from tallyfold.common.jit import kernel
 from tallyfold.itemsets.eclat.compaction import MERGE_FROM_WORDS, merge_equal_baskets, merging_pays
 from tallyfold.itemsets.eclat.workspace import (
@@ -93,7 +93,7 @@ def descend(
         if status != DONE:
             break
         if itemsets > told + _TELL_EVERY:
-            found, told = atomic_add(goal, FOUND, int(itemsets) - told), int(itemsets)
+            found, told = atomic_add(address(goal, FOUND), int(itemsets) - told), int(itemsets)
 
         closed = True
         for other in range(chosen + 1, reach):
@@ -175,7 +175,7 @@ def descend(
             ):
                 merge_equal_baskets(arena, entries, frames[depth])
     if told:  # Take them back: the caller adds a finished task's total, and restarts any other.
-        atomic_add(goal, FOUND, -told)
+        atomic_add(address(goal, FOUND), -told)
     if itemsets > goal[LIMIT]:
         return OVER_LIMIT
     state[ALLOWANCE] -= work

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tallyfold.common.intrinsics import LANES, insert_lanes
+from tallyfold.common.intrinsics import LANES, address, insert_lanes
 from tallyfold.common.jit import inlined, int64, kernel, uint64
 from tallyfold.itemsets.eclat.workspace import CELLS, END, ITEMSETS, OWNER, START
 
@@ -16,7 +16,7 @@ def _insert(
     Nothing is written at or past target[room], where another thread may be writing.
     """
     if size < LANES and to + LANES <= room:
-        insert_lanes(target, to, source, start, size, item)
+        insert_lanes(address(target, to), address(source, start), size, item)
         return
     for place in range(size):
         here = source[uint64(start + place)]

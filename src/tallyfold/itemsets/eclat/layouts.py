@@ -3,7 +3,7 @@
 import numpy as np
 
 from tallyfold.common.arrow import empty
-from tallyfold.common.intrinsics import LANES, lanes_below, sort_lanes
+from tallyfold.common.intrinsics import LANES, address, sort_lanes
 from tallyfold.common.jit import inlined, kernel, uint64
 from tallyfold.common.threads import thread_map
 from tallyfold.itemsets.transactions import Transactions
@@ -106,14 +106,10 @@ def _sort_long(
         kept += ranked[uint64(place)] < size
     for place in range(kept):
         ranked[uint64(at + place)] = cells[uint64(to + place)]
-    spare = len(ranked) - LANES  # For the last, partial lanes.
-    whole = kept - kept % LANES
-    sort_lanes(ranked, spare, ranked, at + whole, kept - whole, size)
     for place in range(at, at + kept):
-        rank = ranked[uint64(place)]
-        below = lanes_below(ranked, spare, rank)
-        for done in range(at, at + whole, LANES):
-            below += lanes_below(ranked, done, rank)
+        rank, below = ranked[uint64(place)], 0
+        for other in range(at, at + kept):
+            below += ranked[uint64(other)] < rank
         cells[uint64(to + below)] = rank
     return kept
 
@@ -132,7 +128,7 @@ def _fill_lists(
 ) -> None:
     """One shard of `occurrence_lists`: sort each basket's ranks, then list them by rank."""
     size, rows = len(bounds) - 2, len(offsets) - 1
-    ranked = np.zeros(_BLOCK_CELLS + longest + 2 * LANES, np.int32)
+    ranked = np.zeros(_BLOCK_CELLS + longest + LANES, np.int32)
     lengths = np.empty(rows + 1, np.int32)
     start, kept, row = offsets[0] + padding, 0, 0
     skipped = 0 if whole else 1  # Nothing comes before a basket's first rank, so it needs no entry.
@@ -147,7 +143,7 @@ def _fill_lists(
                 offsets[uint64(row + 1)] - offsets[uint64(row)],
             )
             if length <= LANES:
-                length = sort_lanes(cells, start, ranked, at, length, size)
+                length = sort_lanes(address(cells, start), address(ranked, at), length, size)
             else:
                 length = _sort_long(cells, start, ranked, at, length, size)
             length *= length > skipped

@@ -5,7 +5,7 @@ They are far shorter than bitmaps over all baskets, and only the items frequent 
 
 import numpy as np
 
-from tallyfold.common.intrinsics import LANES, copy_lanes, prefetch
+from tallyfold.common.intrinsics import LANES, address, copy_lanes
 from tallyfold.common.jit import inlined, uint64
 from tallyfold.itemsets.eclat.workspace import (
     ALL,
@@ -33,15 +33,13 @@ def gather(
     """
     size, baskets = 0, 0
     for shard in range(len(bounds)):
-        stop = bounds[shard, rank + 1]
-        for place in range(bounds[shard, rank], stop):
-            prefetch(cells, occurrences[uint64(min(place + 12, stop - 1))] >> 20)
+        for place in range(bounds[shard, rank], bounds[shard, rank + 1]):
             start, length = occurrences[uint64(place)] >> 20, occurrences[uint64(place)] & 0xFFFFF
             if size + length + LANES >= len(gathered):
                 return -1, 0
-            copy_lanes(gathered, size, cells, start)
+            copy_lanes(address(gathered, size), address(cells, start))
             for done in range(LANES, length, LANES):
-                copy_lanes(gathered, size + done, cells, start + done)
+                copy_lanes(address(gathered, size + done), address(cells, start + done))
             gathered[uint64(size + length)] = mark
             size += length + 1
             ends[uint64(baskets >> 6)] = size

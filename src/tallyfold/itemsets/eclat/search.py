@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tallyfold.common.intrinsics import atomic_add
+from tallyfold.common.intrinsics import address, atomic_add
 from tallyfold.common.jit import inlined, int64, kernel, uint64
 from tallyfold.itemsets.eclat.compaction import MERGE_FROM_WORDS, merge_equal_baskets, merging_pays
 from tallyfold.itemsets.eclat.descent import descend
@@ -74,7 +74,7 @@ def search(
     status = DONE
     while status == DONE:
         if state[TASK] < 0:
-            state[TASK] = atomic_add(goal, NEXT_TASK, 1)
+            state[TASK] = atomic_add(address(goal, NEXT_TASK), 1)
         if state[TASK] >= ranks:
             break
         rank = chosen = ranks - 1 - state[TASK]
@@ -101,10 +101,11 @@ def search(
         if status == DONE:
             task[OWNER], task[START] = state[WORKER], state[WRITTEN]
             state[TASK], state[WRITTEN] = -1, task[END]
-            if atomic_add(goal, FOUND, task[ITEMSETS]) + task[ITEMSETS] > goal[LIMIT] or stop[0]:
+            found = atomic_add(address(goal, FOUND), task[ITEMSETS]) + task[ITEMSETS]
+            if found > goal[LIMIT] or stop[0]:
                 status = OVER_LIMIT
     if status == OVER_LIMIT:
-        atomic_add(goal, FOUND, goal[LIMIT] + 1)  # Stops the other threads too.
+        atomic_add(address(goal, FOUND), goal[LIMIT] + 1)  # Stops the other threads too.
     return status
 
 
