@@ -1,9 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 CORES ?= all
+API ?= docs/api
 BIN = $(VENV)/bin
 
-.PHONY: all test lint environment
+# The tests that call each kernel directly, on inputs at the edges of its buffers.
+KERNEL_TESTS = $(addprefix tests/itemsets/test_,mine.py merges.py rules.py generators.py basket_files.py) \
+	$(addprefix tests/relational/test_,clustering.py j48.py tables.py terms.py)
+
+.PHONY: all test test-bounds lint docs environment
 
 all: environment
 	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete $(ARGS)
@@ -11,11 +16,20 @@ all: environment
 test: environment
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
+# Compiled code that checks no bounds must not be loaded from the cache, so this uses an empty one.
+test-bounds: environment
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$cache" \
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(KERNEL_TESTS) $(ARGS)
+
 lint: environment
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow benchmarks
 	$(BIN)/mypy
+
+docs: environment
+	$(BIN)/python docs/build_api.py $(API)
 
 environment: $(VENV)/installed
 

@@ -4,7 +4,7 @@ from tallyfold.study.shipped import ROOT
 
 BENCHMARK = config["benchmark"]
 BENCHMARK_DATA = "T10I4D100K retail mushroom chess groceries mutagenesis musk1 musk2".split()
-BENCHMARK_RUNS = RESULTS + "/runs/benchmark/{work}"
+BENCHMARK_RUNS = f"{RESULTS}/runs/benchmark/{{work}}"
 BENCHMARK_CODE = sorted((ROOT / "benchmarks").glob("*.py"))
 BENCHMARK_SETTINGS = {
     work: {key: BENCHMARK[key] for key in ("scale", "seeds", "patience")}
@@ -25,7 +25,7 @@ rule install_peers:
     output:
         peers=directory("data/peers"),
     log:
-        LOGS + "/benchmark/install.log",
+        f"{LOGS}/benchmark/install.log",
     localrule: True
     conda:
         "../workflow/envs/tallyfold.yaml"
@@ -46,13 +46,12 @@ rule benchmark_runs:
     """Run one work's tools in turn. It takes every core, so it runs alone."""
     input:
         peers="data/peers",
-        about=[prepared(source)["about"] for source in BENCHMARK_DATA],
-        tables=[prepared(source)["tables"] for source in BENCHMARK_DATA],
+        about=expand("data/prepared/{source}/about.json", source=BENCHMARK_DATA),
         changed=if_changed("benchmark_runs", lambda wildcards: BENCHMARK_SETTINGS[wildcards.work]),
     output:
         runs=multiext(BENCHMARK_RUNS, ".parquet", ".csv"),
     log:
-        LOGS + "/benchmark/{work}.log",
+        f"{LOGS}/benchmark/{{work}}.log",
     wildcard_constraints:
         work=one_of(BENCHMARK["works"]),
     conda:
@@ -72,12 +71,12 @@ rule benchmark_runs:
 rule benchmark_findings:
     """Work out the ratios, and describe the tables."""
     input:
-        runs=expand(BENCHMARK_RUNS + ".parquet", work=BENCHMARK["works"]),
+        runs=expand(f"{BENCHMARK_RUNS}.parquet", work=BENCHMARK["works"]),
         changed=if_changed("benchmark_findings", lambda wildcards: BENCHMARK_FINDINGS_SETTINGS),
     output:
         findings=FINDINGS.format(study="benchmark"),
     log:
-        LOGS + "/benchmark/findings.log",
+        f"{LOGS}/benchmark/findings.log",
     conda:
         "../workflow/envs/tallyfold.yaml"
     threads: 1
@@ -97,8 +96,10 @@ use rule dara_tables as benchmark with:
         findings=rules.benchmark_findings.output.findings,
     output:
         **{
-            suffix: expand(RESULTS + "/tables/benchmark/{work}." + suffix, work=BENCHMARK["works"])
+            suffix: expand(
+                f"{RESULTS}/tables/benchmark/{{work}}.{suffix}", work=BENCHMARK["works"]
+            )
             for suffix in ("csv", "md", "tex")
         },
     log:
-        LOGS + "/benchmark/tables.log",
+        f"{LOGS}/benchmark/tables.log",

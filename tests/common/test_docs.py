@@ -14,7 +14,7 @@ def test_the_readmes_example(capsys):
     names = {}
     exec(example, names)
     assert dict(names["found"]) == {("tea",): 3, ("milk",): 2, ("milk", "tea"): 2}
-    assert "confidence" in capsys.readouterr().out
+    assert "antecedent" in capsys.readouterr().out
 
 
 def test_links_in_the_docs_lead_somewhere():

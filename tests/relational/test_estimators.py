@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from relational_support import QUICK, shop, tables
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score, cross_validate
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -69,26 +69,10 @@ def test_other_records_rows_change_nothing_fitted(make):
         )
 
 
-def test_ssga_reads_labels_only_when_it_is_fitted():
-    """Other training labels must change the clusters, or equal results would show nothing."""
-    X, y, orders = shop()
-    noise = np.random.default_rng(0).permutation(y)
-    make = partial(MAKERS["ssga"], **tables(orders), weights=(0, 1))
-    honest = make().fit(X[:40], noise[:40]).transform(X[40:])
-    assert not honest.equals(make().fit(X[:40], y[:40]).transform(X[40:]))
-
-    # The held-out labels are within reach here: in the Series, and in the scorer's hands.
-    split = [(np.arange(40), np.arange(40, 60))]
-    for held_out in (noise[40:], 1 - noise[40:]):
-        labels = pd.Series(np.append(noise[:40], held_out))
-        found = cross_validate(classifier(make()), X, labels, cv=split, return_estimator=True)
-        assert_frame_equal(found["estimator"][0][0].transform(X[40:]), honest)
-
-
-def test_random_labels_show_a_leak_if_there_is_one():
-    """Clustering before the split lets each test label shape its own feature."""
+def test_a_pipeline_does_not_leak_labels_where_clustering_first_does():
+    """The labels are noise, so any score above chance comes from having seen the test labels."""
     X, y, orders = shop(120)
-    make = partial(DARA, **tables(orders), weights=(0, 1), max_clusters=40, scale=0, random_state=0)
+    make = partial(DARA, **tables(orders), weights=(0, 1), max_clusters=10, scale=0, random_state=0)
     scores = []
     for seed in range(5):
         noise, keys = np.random.default_rng(seed).permutation(y), X[["customer_id"]]

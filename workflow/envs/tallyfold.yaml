@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python >=3.11
   - jinja2 >=3.1
+  - jsonschema >=4.18
   - matplotlib-base >=3.9
   - numba >=0.61
   - numpy >=2.0

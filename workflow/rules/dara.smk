@@ -4,13 +4,13 @@
 rule dara_runs:
     """Run every method, protocol and setting on one data set, with one seed."""
     input:
-        unpack(dara_tables),
+        unpack(related_tables),
         changed=if_changed("dara_runs", dara_run_settings),
     output:
-        runs=RESULTS + "/runs/dara/{data}/seed-{seed}.parquet",
-        search=RESULTS + "/runs/dara_search/{data}/seed-{seed}.parquet",
+        runs=f"{RESULTS}/runs/dara/{{data}}/seed-{{seed}}.parquet",
+        search=f"{RESULTS}/runs/dara_search/{{data}}/seed-{{seed}}.parquet",
     log:
-        LOGS + "/dara/{data}/seed-{seed}.log",
+        f"{LOGS}/dara/{{data}}/seed-{{seed}}.log",
     wildcard_constraints:
         data=one_of(DATA["dara"]),
     conda:
@@ -29,12 +29,12 @@ rule dara_runs:
 rule dara_map:
     """Place one data set's records in the plane, with their SSGA-DARA clusters."""
     input:
-        unpack(dara_tables),
+        unpack(related_tables),
         changed=if_changed("dara_map", dara_data_settings),
     output:
-        runs=RESULTS + "/runs/dara_map/{data}.parquet",
+        runs=f"{RESULTS}/runs/dara_map/{{data}}.parquet",
     log:
-        LOGS + "/dara/{data}/map.log",
+        f"{LOGS}/dara/{{data}}/map.log",
     wildcard_constraints:
         data=one_of(DATA["dara"]),
     conda:
@@ -58,7 +58,7 @@ rule dara_findings:
     output:
         findings=FINDINGS.format(study="dara"),
     log:
-        LOGS + "/dara/findings.log",
+        f"{LOGS}/dara/findings.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -81,7 +81,7 @@ rule dara_tables:
         md=tables("dara", "md"),
         tex=tables("dara", "tex"),
     log:
-        LOGS + "/dara/tables.log",
+        f"{LOGS}/dara/tables.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -110,7 +110,7 @@ rule dara_figures:
         pdf=figures("dara", "pdf"),
         captions=CAPTIONS.format(study="dara"),
     log:
-        LOGS + "/dara/figures.log",
+        f"{LOGS}/dara/figures.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -6,7 +6,7 @@ rule download:
     output:
         receipt=RECEIPT,
     log:
-        LOGS + "/download/{source}.log",
+        f"{LOGS}/download/{{source}}.log",
     wildcard_constraints:
         source=one_of(SOURCES),
     localrule: True
@@ -34,9 +34,9 @@ for kind, names in PREPARED_TABLES.items():
             receipt=RECEIPT,
         output:
             about="data/prepared/{source}/about.json",
-            tables=["data/prepared/{source}/" + f"{name}.parquet" for name in names],
+            tables=[f"data/prepared/{{source}}/{name}.parquet" for name in names],
         log:
-            LOGS + "/prepare/{source}.log",
+            f"{LOGS}/prepare/{{source}}.log",
         wildcard_constraints:
             source=one_of(name for name in SOURCES if SOURCES[name]["format"] == kind),
         conda:

@@ -20,10 +20,10 @@ DATA = {
 }
 OUTPUTS = {"meta_arm": meta_arm_outputs, "dara": dara_outputs}
 
-SEED_RUNS = RESULTS + "/runs/{study}/{data}/seed-{seed}.parquet"
-GATHERED_RUNS = RESULTS + "/runs/{study}/{data}"
-FINDINGS = RESULTS + "/findings/{study}.json"
-CAPTIONS = RESULTS + "/figures/{study}/figures.json"
+SEED_RUNS = f"{RESULTS}/runs/{{study}}/{{data}}/seed-{{seed}}.parquet"
+GATHERED_RUNS = f"{RESULTS}/runs/{{study}}/{{data}}"
+FINDINGS = f"{RESULTS}/findings/{{study}}.json"
+CAPTIONS = f"{RESULTS}/figures/{{study}}/figures.json"
 TEMPLATES = sorted((PACKAGE / "study/report/templates").iterdir())
 
 # Data
@@ -80,7 +80,7 @@ def dara_data_settings(wildcards):
     return dara_plan.data_settings(DARA, wildcards.data)
 
 
-def dara_tables(wildcards):
+def related_tables(wildcards):
     if wildcards.data in dara_plan.BUILT_IN:
         return prepared(dara_plan.BUILT_IN[wildcards.data][1])
     return {"files": list(map(str, input_files(dara_data_settings(wildcards)["description"])))}
@@ -113,7 +113,7 @@ def gather_settings(wildcards):
 
 def gathered_runs(study):
     data = DATA[study.removesuffix("_search")]
-    return expand(GATHERED_RUNS + ".parquet", study=study, data=data)
+    return expand(f"{GATHERED_RUNS}.parquet", study=study, data=data)
 
 
 def findings_settings(study):

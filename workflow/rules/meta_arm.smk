@@ -7,11 +7,11 @@ rule generate:
         changed=if_changed("generate", partition_settings),
     output:
         partitions=[
-            SYNTHETIC + "/{generator}/seed-{seed}/" + f"site-{site}.parquet"
+            f"{SYNTHETIC}/{{generator}}/seed-{{seed}}/site-{site}.parquet"
             for site in range(META_ARM["base"]["sources"])
         ],
     log:
-        LOGS + "/generate/{generator}/seed-{seed}.log",
+        f"{LOGS}/generate/{{generator}}/seed-{{seed}}.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -31,9 +31,9 @@ rule meta_arm_generated:
         partitions=rules.generate.output.partitions,
         changed=if_changed("meta_arm_generated", generated_settings),
     output:
-        runs=RESULTS + "/runs/meta_arm/{generator}/seed-{seed}.parquet",
+        runs=f"{RESULTS}/runs/meta_arm/{{generator}}/seed-{{seed}}.parquet",
     log:
-        LOGS + "/meta_arm/{generator}/seed-{seed}.log",
+        f"{LOGS}/meta_arm/{{generator}}/seed-{{seed}}.log",
     conda:
         ENVIRONMENT
     threads: every_core
@@ -53,9 +53,9 @@ rule meta_arm_real:
         unpack(real_transactions),
         changed=if_changed("meta_arm_real", real_settings),
     output:
-        runs=RESULTS + "/runs/meta_arm/real/{data}/seed-{seed}.parquet",
+        runs=f"{RESULTS}/runs/meta_arm/real/{{data}}/seed-{{seed}}.parquet",
     log:
-        LOGS + "/meta_arm/real/{data}/seed-{seed}.log",
+        f"{LOGS}/meta_arm/real/{{data}}/seed-{{seed}}.log",
     wildcard_constraints:
         data=one_of(REAL_DATA),
     conda:
@@ -79,7 +79,7 @@ rule meta_arm_findings:
     output:
         findings=FINDINGS.format(study="meta_arm"),
     log:
-        LOGS + "/meta_arm/findings.log",
+        f"{LOGS}/meta_arm/findings.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -102,7 +102,7 @@ rule meta_arm_tables:
         md=tables("meta_arm", "md"),
         tex=tables("meta_arm", "tex"),
     log:
-        LOGS + "/meta_arm/tables.log",
+        f"{LOGS}/meta_arm/tables.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -126,7 +126,7 @@ rule meta_arm_figures:
         pdf=figures("meta_arm", "pdf"),
         captions=CAPTIONS.format(study="meta_arm"),
     log:
-        LOGS + "/meta_arm/figures.log",
+        f"{LOGS}/meta_arm/figures.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -9,7 +9,7 @@ rule gather_runs:
     output:
         runs=multiext(GATHERED_RUNS, ".parquet", ".csv"),
     log:
-        LOGS + "/{study}/{data}/gather.log",
+        f"{LOGS}/{{study}}/{{data}}/gather.log",
     wildcard_constraints:
         data=one_of(DATA["meta_arm"] + DATA["dara"]),
     conda:
@@ -33,10 +33,10 @@ rule write_report:
         pictures=[figures(study, "png") for study in config["studies"]],
         changed=if_changed("write_report", report_settings),
     output:
-        report=report(RESULTS + "/report.html", caption="../report/report.rst", category="Report"),
-        readme=RESULTS + "/README.md",
+        report=report(f"{RESULTS}/report.html", caption="../report/report.rst", category="Report"),
+        readme=f"{RESULTS}/README.md",
     log:
-        LOGS + "/report.log",
+        f"{LOGS}/report.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -57,10 +57,10 @@ rule publish:
         captions=expand(CAPTIONS, study=config["studies"]),
         originals=list(headline_files()),
     output:
-        readme=RESULTS + "/published/README.md",
+        readme=f"{RESULTS}/published/README.md",
         copies=list(headline_files().values()),
     log:
-        LOGS + "/publish.log",
+        f"{LOGS}/publish.log",
     conda:
         ENVIRONMENT
     threads: 1

@@ -1,10 +1,7 @@
 # snakemake --profile workflow/profiles/slurm      (needs the `slurm` extra)
 executor: slurm
 jobs: 20
-# Timed jobs ask for every core, so that they run alone on one machine. On a cluster that is cut
-# down here, and SLURM is asked for a node of their own instead.
-cores: 64
-max-threads: 4
+# A timed job must run alone, so it gets a node of its own.
 set-resources:
   meta_arm_generated:
     slurm_extra: "'--exclusive'"

@@ -1,0 +1,42 @@
+"""Files that earlier releases wrote must open whole. Commit 39231d4 wrote those in stored/v1."""
+
+from pathlib import Path
+
+import pytest
+from baskets_support import enumerate_itemsets
+
+from tallyfold import Itemsets, Rules
+from tallyfold.itemsets.exchange import coordination, owner
+from tallyfold.itemsets.exchange.messages import Message
+
+V1 = Path(__file__).with_name("stored") / "v1"
+SITES = {
+    name: [line.split(",") for line in (V1 / f"{name}.csv").read_text().split()]
+    for name in ("north", "south")
+}
+EXPECTED = enumerate_itemsets(SITES["north"] + SITES["south"], 3)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_itemsets_of_version_1(suffix):
+    found = Itemsets.load(V1 / f"itemsets.{suffix}")
+    assert (dict(found), found.rows) == (EXPECTED, 10)
+    assert found.site_counts(["bread", "butter"]) == {"north.csv": 3, "south.csv": 2}
+    assert dict(Itemsets.load(V1 / f"integers.{suffix}")) == {(1,): 3, (2,): 2, (1, 2): 2}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_rules_of_version_1(suffix):
+    rules = Rules.load(V1 / f"rules.{suffix}")
+    confidences = {
+        (*r["antecedent"], *r["consequent"]): r["confidence"] for r in rules.to_arrow().to_pylist()
+    }
+    assert confidences == {("bread", "butter"): 5 / 7, ("butter", "bread"): 1}
+    assert (rules.rows, rules.to_arrow().num_columns) == (10, 11)
+
+
+def test_exchange_files_of_version_1():
+    assert dict(coordination.finish(coordination.read_sites([V1]))) == EXPECTED
+    [stored] = V1.glob("north.*.answer.json")
+    answer = owner.answer(Message.read(V1 / "north.request.json"), V1 / "north.csv")
+    assert answer == Message.read(stored)
