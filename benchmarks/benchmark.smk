@@ -5,6 +5,7 @@ from tallyfold.study.shipped import ROOT
 BENCHMARK = config["benchmark"]
 BENCHMARK_DATA = "T10I4D100K retail mushroom chess groceries mutagenesis musk1 musk2".split()
 BENCHMARK_RUNS = f"{RESULTS}/runs/benchmark/{{work}}"
+BENCHMARK_TABLES = f"{RESULTS}/tables/benchmark/{{work}}.{{suffix}}"
 BENCHMARK_CODE = sorted((ROOT / "benchmarks").glob("*.py"))
 BENCHMARK_SETTINGS = {
     work: {key: BENCHMARK[key] for key in ("scale", "seeds", "patience")}
@@ -95,11 +96,12 @@ use rule dara_tables as benchmark with:
     input:
         findings=rules.benchmark_findings.output.findings,
     output:
-        **{
-            suffix: expand(
-                f"{RESULTS}/tables/benchmark/{{work}}.{suffix}", work=BENCHMARK["works"]
-            )
-            for suffix in ("csv", "md", "tex")
-        },
+        tex=expand(BENCHMARK_TABLES, work=BENCHMARK["works"], suffix="tex"),
+        others=expand(
+            BENCHMARK_TABLES, work=BENCHMARK["works"], suffix=["csv", "md", "tabular.tex"]
+        ),
     log:
         f"{LOGS}/benchmark/tables.log",
+    params:
+        settings=as_json(lambda wildcards: BENCHMARK_FINDINGS_SETTINGS),
+        files=files,

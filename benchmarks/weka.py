@@ -29,23 +29,25 @@ def study_tables(
             yield name, summary
 
 
+def arff_kind(arity: int) -> str:
+    return "{" + ",".join(map(str, range(arity))) + "}" if arity else "numeric"
+
+
+def arff_cell(value: float) -> str:
+    return "?" if np.isnan(value) else repr(value).removesuffix(".0")
+
+
 def to_arff(cases: Cases) -> str:
     """Attributes are named x0, x1, ...; nominal values and classes keep their codes."""
 
-    def kind(arity: int) -> str:
-        return "{" + ",".join(map(str, range(arity))) + "}" if arity else "numeric"
-
-    def cell(value: float) -> str:
-        return "?" if np.isnan(value) else repr(value).removesuffix(".0")
-
-    header = [f"@attribute x{i} {kind(arity)}" for i, arity in enumerate(cases.arity)]
+    header = [f"@attribute x{i} {arff_kind(arity)}" for i, arity in enumerate(cases.arity)]
     rows = np.column_stack([cases.columns.T, cases.labels]).tolist()
-    data = [",".join(map(cell, row)) for row in rows]
-    label = f"@attribute class {kind(cases.classes)}"
+    data = [",".join(map(arff_cell, row)) for row in rows]
+    label = f"@attribute class {arff_kind(cases.classes)}"
     return "\n".join(["@relation cases", *header, label, "@data", *data, ""])
 
 
-def _java(name: str) -> Any:
+def java(name: str) -> Any:
     import jpype
 
     if not jpype.isJVMStarted():
@@ -53,14 +55,20 @@ def _java(name: str) -> Any:
     return jpype.JClass(name)
 
 
+def read_arff(text: str) -> Any:
+    """Weka's Instances, with the last attribute as the class."""
+    instances = java("weka.core.Instances")(java("java.io.StringReader")(text))
+    instances.setClassIndex(instances.numAttributes() - 1)
+    return instances
+
+
 class Weka:
     """One table, loaded into Weka once."""
 
     def __init__(self, cases: Cases, settings: Settings = DEFAULTS) -> None:
         self.cases = cases
-        self.instances = _java("weka.core.Instances")(_java("java.io.StringReader")(to_arff(cases)))
-        self.instances.setClassIndex(len(cases.arity))
-        self.j48 = _java("weka.classifiers.trees.J48")()
+        self.instances = read_arff(to_arff(cases))
+        self.j48 = java("weka.classifiers.trees.J48")()
         self.j48.setConfidenceFactor(settings.confidence)
         self.j48.setMinNumObj(settings.min_cases)
         self.j48.setUnpruned(not settings.prune)
@@ -68,7 +76,7 @@ class Weka:
 
     def held_out(self, test: Sequence[int]) -> list[int]:
         """The classes of the rows `test`, by a tree grown on all the others."""
-        train = _java("weka.core.Instances")(self.instances)
+        train = java("weka.core.Instances")(self.instances)
         for row in sorted(test, reverse=True):
             train.delete(row)
         self.j48.buildClassifier(train)
@@ -80,7 +88,7 @@ class Weka:
 
     def leave_one_out_correct(self) -> int:
         """How many rows leave-one-out gets right. It runs wholly in Java, so it can be timed."""
-        evaluation = _java("weka.classifiers.Evaluation")(self.instances)
-        random = _java("java.util.Random")(1)
+        evaluation = java("weka.classifiers.Evaluation")(self.instances)
+        random = java("java.util.Random")(1)
         evaluation.crossValidateModel(self.j48, self.instances, len(self.cases), random)
         return round(evaluation.correct())

@@ -34,10 +34,18 @@ meta_arm:
     skew: [0, 0.25, 1]
     imbalance: [1, 20]
     length: []
+  crossed: # Every combination, with the base point's other settings. Here the sites can differ a lot.
+    records: 5000
+    skew: [0, 0.5, 1]
+    support: [0.005, 0.02]
+    items: [50, 200, 1000]
   links: # For the modelled cost of the measured rounds and bytes.
     lan: {round_trip_ms: 0.5, megabits_per_second: 1000}
     slow: {round_trip_ms: 100, megabits_per_second: 2}
-  datasets: [] # Real transactions: public ones, as in extended.yaml, or your own files.
+  datasets: # Real transactions, cut into sites, or your own files. [] for none.
+    - {name: retail, source: retail, sites: 10, support: 0.001, seeds: 1}
+    - {name: mushroom, source: mushroom, sites: 4, support: 0.4, seeds: 1}
+    - {name: T10I4D100K, source: T10I4D100K, sites: 10, support: 0.0025, seeds: 1}
   mem_mb: 2500 # What a cluster is asked for, per timed job.
   runtime: 30 # The same, in minutes.
 
@@ -49,41 +57,38 @@ dara:
   seeds: 10 # Each seed is one repeat of the cross-validation, and one search.
   fewer_seeds: {classifier: 3} # For slow methods. 0 leaves a method out.
   margin: 5 # Accuracies within this many points are "about the same".
-  # Fixed before any run: the slides' fitness, crossover and mutation, and plain values elsewhere.
+  # The setting of Tables 1 and 2. It follows rules that read no accuracy: see docs/dara-study.md.
   headline:
-    p: 1 # Attributes per term, or all.
+    p: auto # Attributes per term, all, or auto: the first p at which most records are comparable.
     bins: 10
     binning: quantile # Or uniform.
     k_values: [2, 4, 6, 8, 10, 12, 14, 16, 18, 20] # K-DARA's accuracy is the mean over these.
-    max_clusters: sqrt # The guard on K: sqrt of the record count, a number, or null for none.
-    fitness: linear # 1 / (w0 DBI + w1 GI). Or reciprocal: w0 / DBI + w1 / GI.
-    weights: [1, 1]
+    max_clusters: sqrt # The cap on K: sqrt of the record count, a number, or null for none.
+    fitness: balanced # DBI and GI on one scale. Or linear, without that, or reciprocal.
+    weights: [1, 1] # Of DBI and GI.
     scale: 1 # Of the reduction, in mean distances to a nearest neighbour.
+    linking: repeated # As in the slides. Or once.
+    initial: slides # From 1 to m seeds, then the cap. Or guarded: from 2 to the cap.
     population: 50
     generations: 100
     crossover: 0.25
     mutation: 0.01
     learner: j48 # Or vote: the majority class of the record's cluster.
-  grid:
-    seeds: 10
-    crossed: false # Change one setting of the headline at a time. true runs every combination.
-    p: [1, 2, all]
-    bins: [4, 10]
-    binning: [quantile, uniform]
-  sensitivity: # Changes to the headline. One that is in_full also gets all seeds and tables.
-    seeds: 3
-    changes:
-      - {name: No guard on K, max_clusters: null}
-      - {name: K at most 5, max_clusters: 5}
-      - {name: K at most 25, max_clusters: 25}
-      - {name: Reciprocal fitness, fitness: reciprocal, in_full: true}
-      - {name: GI weighted 10 to 1, weights: [1, 10]}
-      - {name: GI alone, weights: [0, 1]}
-      - {name: Scale 0.5, scale: 0.5}
-      - {name: Scale 2, scale: 2}
-      - {name: Search 20 × 25, population: 20, generations: 25}
-      - {name: Search 100 × 200, population: 100, generations: 200}
-      - {name: Cluster vote in place of J48, learner: vote}
+  readings: # The verdicts rest on these. Each takes one value of every choice.
+    per_seed: 6
+    choices: # [] keeps the headline's value.
+      p: [1, 2, 3, all]
+      bins: [2, 4, 10]
+      binning: [quantile, uniform]
+      fitness:
+        - {fitness: linear, weights: [1, 1]}
+        - {fitness: linear, weights: [1, 10]}
+        - {fitness: balanced, weights: [1, 1]}
+        - {fitness: reciprocal, weights: [1, 1]}
+      max_clusters: [8, sqrt, 28, null]
+      scale: [0.5, 1, 2]
+      linking: [repeated, once]
+      initial: [slides, guarded]
 
 benchmark: # Only for `snakemake benchmark`: see docs/performance.md.
   works: [mining, lists, files, condensed, merges, cluster, features, accuracy, j48, alone]

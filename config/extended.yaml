@@ -1,28 +1,28 @@
-# Larger grids, and real transaction data. This takes hours.
+# Longer baskets, a finer crossed grid, more real data and three times the readings.
 
 results: results/extended
 
 meta_arm:
-  base: {items: 200, support: 0.002, length: 10, patterns: 500, pattern_length: 4}
+  base: {records: 20000, items: 200, length: 8, patterns: 300, pattern_length: 4}
   sweeps:
-    sources: [2, 3, 4, 5, 6, 7, 8, 9, 10, 20, 50]
-    records: [100000, 200000, 400000, 600000, 800000, 1000000, 3000000]
-    items: [20, 50, 100, 200, 500, 1000]
-    support: [0.0005, 0.001, 0.002, 0.005, 0.01, 0.02]
-    skew: [0, 0.1, 0.25, 0.5, 0.75, 1]
-    imbalance: [1, 3, 10, 30, 100]
-    length: [5, 10, 15]
+    sources: [2, 5, 10, 20, 50]
+    records: [100000, 300000]
+    items: [50, 1000]
+    support: [0.002, 0.02]
+    skew: [0, 1]
+    imbalance: [10, 100]
+    length: [4]
+  crossed: {skew: [0, 0.25, 0.5, 1], support: [0.01, 0.02, 0.05], items: [100, 200, 1000]}
   datasets:
-    - {name: retail, source: retail, sites: 10, support: 0.001}
-    - {name: T10I4D100K, source: T10I4D100K, sites: 10, support: 0.0025}
-    - {name: mushroom, source: mushroom, sites: 4, support: 0.4}
-    - {name: mushroom shuffled, source: mushroom, sites: 4, support: 0.4, split: shuffled}
-    - {name: chess, source: chess, sites: 4, support: 0.9}
-    - {name: chess shuffled, source: chess, sites: 4, support: 0.9, split: shuffled}
+    - {name: retail, source: retail, sites: 10, support: 0.001, seeds: 1}
+    - {name: T10I4D100K, source: T10I4D100K, sites: 10, support: 0.0025, seeds: 1}
+    - {name: mushroom, source: mushroom, sites: 4, support: 0.4, seeds: 1}
+    - {name: mushroom shuffled, source: mushroom, sites: 4, support: 0.4, split: shuffled, seeds: 3}
+    - {name: chess, source: chess, sites: 4, support: 0.9, seeds: 1}
+    - {name: chess shuffled, source: chess, sites: 4, support: 0.9, split: shuffled, seeds: 3}
   mem_mb: 8000
-  runtime: 360
+  runtime: 60
 
 dara:
   fewer_seeds: {classifier: 10}
-  grid: {crossed: true, p: [1, 2, 3, 5, all], bins: [2, 4, 10, 20], binning: [quantile, uniform]}
-  sensitivity: {seeds: 10}
+  readings: {per_seed: 18}

@@ -23,8 +23,8 @@ from tallyfold import (
     RelationalClassifier,
     RelationalFeatures,
 )
-from tallyfold.relational.dara.genetic import genetic_search
 from tallyfold.relational.dara.reduction import reduce_records
+from tallyfold.relational.dara.search import search_clusters
 from tallyfold.relational.dara.tfidf import VectorSpace
 from tallyfold.relational.models import stacking
 from tallyfold.relational.models.ridge import KernelRidge
@@ -156,10 +156,19 @@ def test_forgetting_the_rows_of_new_records_is_pointed_out():
 def test_dara_is_its_stages():
     X, y, orders = shop()
     space = VectorSpace(Database(**tables(orders)).records(X), p=2)
-    stages = genetic_search(reduce_records(space.similarity), y, seed=3)
+    stages = search_clusters(reduce_records(space.similarity), y, seed=3)
     model = DARA(**tables(orders), p=2, random_state=3).fit(X, y)
     assert model.labels_.tolist() == stages.labels.tolist()
     assert model.history_.tolist() == stages.history.tolist()
+
+
+def test_p_grows_until_terms_tell_records_apart():
+    # Every record holds all four values, but only half pair a with x.
+    pairs = [["ax", "by"], ["ay", "bx"]]
+    rows = pd.DataFrame([(n, *pair) for n in range(20) for pair in pairs[n % 2]], columns=[*"kuv"])
+    model = DARA({"rows": rows}, "k", variant="k", n_clusters=2, random_state=0)
+    model.fit(pd.DataFrame({"k": range(20)}))
+    assert model.p_ == 2 and len(set(model.labels_[::2])) == 1 < len(set(model.labels_))
 
 
 def test_dara_adds_a_nominal_cluster_to_the_own_columns_and_describes_it():
@@ -223,6 +232,9 @@ def test_bad_labels_are_refused(labels, message):
         {"binning": "even"},
         {"max_clusters": 1},
         {"fitness": "x"},
+        {"search": "x"},
+        {"linking": "x"},
+        {"initial": "x"},
         {"weights": (0, 0)},
         {"weights": 1},
         {"scale": -1},

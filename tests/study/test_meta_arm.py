@@ -18,7 +18,7 @@ from tallyfold.study.meta_arm import (
     synthetic,
 )
 from tallyfold.study.meta_arm.grid import base_point, points
-from tallyfold.study.meta_arm.runs import COUNTS, Runs, link_seconds
+from tallyfold.study.meta_arm.runs import COUNTS, DISPUTED, Runs, link_seconds
 from tallyfold.study.report.findings import Findings, Verdict
 
 NO_SWEEPS = {key: [] for key in configured()["meta_arm"]["sweeps"]}
@@ -26,6 +26,7 @@ NO_SWEEPS = {key: [] for key in configured()["meta_arm"]["sweeps"]}
 
 def settings_with(sweeps=None, **changes):
     small = {"seeds": 2, "generators": ["quest"], "sweeps": NO_SWEEPS | (sweeps or {})}
+    small |= {"crossed": {"skew": []}, "datasets": []}
     small["base"] = {"records": 400, "items": 20, "support": 0.05, "patterns": 10}
     config = configured({"meta_arm": small | changes})
     return config["meta_arm"] | {"alpha": config["alpha"]}
@@ -60,6 +61,16 @@ def test_the_default_grid_spans_the_promised_ranges():
     assert set(grid["sources"]) >= {*range(2, 11), 20}
     assert {100_000, 1_000_000} <= set(grid["records"]) and {20, 1000} <= set(grid["items"])
     assert all(grid[key].nunique() > 1 for key in ("support", "skew", "imbalance"))
+    assert len(grid.query("skew == 1 and items == 1000").support.unique()) > 1
+
+
+def test_the_hybrids_save_entries_only_where_the_sites_dispute_items(tmp_path):
+    crossed = {"records": 2000, "skew": [0, 1], "support": [0.02], "items": [20, 200]}
+    runs = run_generated(tmp_path, settings_with(crossed=crossed, seeds=1))
+    entries = runs.pivot(index="point", columns="algorithm", values="rtd_entries")
+    disputed = runs.groupby("point").disputed_items.first() > 0
+    saves = entries["hybrid-1"] < entries["brute-force"]
+    assert saves[disputed].any() and not disputed.all() and not saves[~disputed].any()
 
 
 def test_rows_hold_the_pooled_answer_and_add_up(tmp_path):
@@ -118,9 +129,10 @@ def test_refused_and_missing_data_are_marked_as_such(tmp_path):
     run_generated(tmp_path, settings)
     found = found_in(tmp_path, settings)
     tables = {table.name: table for table in found.tables}
-    itemsets = {(row[0], row[1]): row[-1] for row in tables["real_traffic"].cells}
+    rows = tables["real_traffic"].rows
+    itemsets = {(r["data"], r["algorithm"]): r.get("itemsets") or r["status"] for r in rows}
     assert itemsets["lopsided", "Brute Force"] == "refused"
-    assert itemsets["lopsided", "Bounded †"] == itemsets["cut", "Apriori"] == "5"
+    assert itemsets["lopsided", "Bounded †"] == itemsets["cut", "Apriori"] == 5
     assert itemsets["retail", "Apriori"] == "not run"
     assert "too many itemsets" in tables["refusals"].rows[0]["reason"]
     assert "TALLYFOLD_MIRROR" in found.not_run["Meta ARM on retail"]
@@ -149,7 +161,8 @@ def invented(where, measure, value):
     }
     rng = np.random.default_rng(0)
     runs = pd.DataFrame(
-        dict.fromkeys(COUNTS, 1)
+        dict.fromkeys([*COUNTS, *DISPUTED, "support", "items", "records", "sources"], 1)
+        | {"skew": int(point != "base")}
         | {"data": "quest", "generator": "quest", "point": point, "seed": seed, "levels": 4}
         | {"algorithm": name, "label": name, "status": "ok", "rtd_rounds": returns}
         | {"merge_seconds": seconds * rng.lognormal(0, 0.05), "rtd_entries": entries + seed}
@@ -166,18 +179,35 @@ def invented(where, measure, value):
     ("where", "measure", "value", "changed"),
     [
         ("seed < 0", "rtd_rounds", 0, {}),
-        ("algorithm != 'benchmark'", "total_seconds", 9, {1: Verdict.NOT_REPRODUCED}),
+        # Neither of these is a claim of the thesis.
+        ("algorithm != 'benchmark'", "total_seconds", 9, {}),
+        ("algorithm == 'apriori-literal'", "rtd_entries", 500, {}),
+        ("algorithm != 'benchmark'", "merge_seconds", 9, {0: Verdict.NOT_REPRODUCED}),
         ("point == 'base'", "merge_seconds", 9, {0: Verdict.IN_PART}),
-        ("algorithm == 'apriori-literal'", "rtd_entries", 500, {3: Verdict.NOT_REPRODUCED}),
-        ("algorithm == 'brute-force'", "rtd_rounds", 2, {4: Verdict.NOT_REPRODUCED}),
-        ("algorithm == 'apriori'", "rtd_rounds", 6, {4: Verdict.NOT_REPRODUCED}),
-        ("algorithm == 'hybrid-2'", "rtd_rounds", 4, {5: Verdict.IN_PART}),
+        ("algorithm == 'apriori'", "rtd_entries", 500, {1: Verdict.NOT_REPRODUCED}),
+        ("algorithm == 'brute-force'", "rtd_rounds", 2, {2: Verdict.NOT_REPRODUCED}),
+        ("algorithm == 'apriori'", "rtd_rounds", 6, {2: Verdict.NOT_REPRODUCED}),
+        ("algorithm == 'hybrid-2'", "rtd_rounds", 4, {3: Verdict.IN_PART}),
+        ("algorithm.str.contains('hybrid')", "rtd_entries", 500, {3: Verdict.NOT_REPRODUCED}),
+        ("seed >= 0", list(DISPUTED), 0, dict.fromkeys([1, 2, 3], Verdict.UNDECIDED)),
     ],
 )
 def test_each_verdict_follows_the_runs(where, measure, value, changed):
-    runs = invented(where, measure, value)
-    verdicts = [claim.verdict for claim in claims.thesis_claims(runs)]
-    assert verdicts == [changed.get(number, Verdict.REPRODUCED) for number in range(6)]
+    verdicts = [claim.verdict for claim in judged(invented(where, measure, value))]
+    assert verdicts == [changed.get(number, Verdict.REPRODUCED) for number in range(4)]
+
+
+def judged(runs):
+    return [claims.claim(runs, question) for question in claims.thesis_questions(runs)]
+
+
+def test_a_tie_counts_against_the_hybrids_only_where_they_had_something_to_prune():
+    tied = "point == 'base' and algorithm in ('brute-force', 'hybrid-1', 'hybrid-2')"
+    claim = judged(invented(tied, "rtd_entries", 400))[3]
+    assert claim.verdict == Verdict.IN_PART
+    assert claim.finding.endswith("at 100% of those with a skew of at least 1.")
+    idle = judged(invented(tied, ["rtd_entries", *DISPUTED], [400, 0, 0, 0]))[3]
+    assert idle.verdict == Verdict.REPRODUCED
 
 
 def test_pairs_are_matching_data_sets_on_log_time():

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 
@@ -56,19 +57,22 @@ def plates():
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("results")
-    claims = [Claim(AWKWARD[0], verdict, AWKWARD[5], ["awkward", "lines"]) for verdict in Verdict]
-    ours = [Claim("Ours is fast.", Verdict.NOT_REPRODUCED, "", [])]
+    claims = [
+        Claim(AWKWARD[0], AWKWARD[3], verdict, AWKWARD[5], AWKWARD, ["awkward", "lines"])
+        for verdict in Verdict
+    ]
+    ours = [Claim("Ours is fast.", "", Verdict.NOT_REPRODUCED, "", [], [])]
     choices, not_run = [Choice(*AWKWARD[:3])], {AWKWARD[0]: "Go online."}
     origins = {AWKWARD[0]: {"origin": "own", "sha256": {AWKWARD[0]: "00"}}}
     provenance = Provenance({"name": AWKWARD[0]}, "", {"Machine": AWKWARD[:2]}, origins)
     empty = Table("empty", "No rows", "", TABLE.columns, [])
     Findings(
         "A study", AWKWARD[0], "0", claims, [TABLE, empty], choices, provenance,
-        ["awkward", "lines"], ours, not_run,
+        ["awkward", "lines"], ours, not_run, AWKWARD[0], AWKWARD, AWKWARD,
     ).save(folder / "a.json")  # fmt: skip
     inputs = {"findings": [folder / "a.json"], "captions": [folder / "figures.json"]}
     figures.save_figures(Job({}, figure_files(folder, ["lines", "undrawn"]), {}), plates())
-    tables.main(Job(inputs, {"csv": [folder / "awkward.csv", folder / "empty.csv"]}, {}))
+    tables.main(Job(inputs, {"tex": [folder / "awkward.tex", folder / "empty.tex"]}, {}))
     page.main(
         Job(inputs, {"report": [folder / "report.html"], "readme": [folder / "README.md"]}, {})
     )
@@ -114,6 +118,25 @@ def test_latex_compiles(results):
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
 
 
+@pytest.mark.parametrize(
+    ("best", "bold"),
+    [
+        ("highest in row", ["2.0", "4.0"]),
+        ("lowest in column", ["1.0", "2.0"]),
+        ("highest in column", ["4.0", "3.0"]),
+    ],
+)
+def test_the_best_is_bold_within_its_group_and_a_tie_is_not(best, bold):
+    values = [("A", 1, 2), ("A", 4, 3), ("B", 5.01, 5.02)]
+    rows = [dict(zip("gxy", row, strict=True)) for row in values]
+    columns = [Column(name, f"{{{name}:.1f}}", ranked=True) for name in "xy"]
+    table = Table("t", "", "", columns, rows, group="Group {g}", best=best)
+    assert re.findall(r"\*\*([\d.]{3})\*\*", tables.to_markdown(table)) == bold
+    tabular = tables.to_tabular(table)
+    assert re.findall(r"selectfont ([\d.]+)", tabular) == bold
+    assert tabular.count("Group") == 2 and r"\caption" not in tabular
+
+
 def test_the_report_is_self_contained_and_keeps_text_as_text(results):
     soup = BeautifulSoup((results / "report.html").read_text(), "html.parser")
     assert cells_of(soup) == CELLS
@@ -123,7 +146,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(results):
     verdicts = [tag.text for tag in soup.select(".claim .verdict")]
     assert verdicts == [*Verdict, "does not hold"]
     assert soup.select_one(".warning").text == f"Not run: {AWKWARD[0]}. Go online."
-    assert AWKWARD[5] in soup.select_one(".effect").text
+    assert AWKWARD[5] in soup.select_one(".finding").text
 
 
 def test_a_table_or_figure_with_no_rows_is_a_file_but_not_in_the_report(results):

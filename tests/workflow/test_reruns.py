@@ -24,6 +24,8 @@ TINY = {
         "generators": ["quest"],
         "base": {"records": 500, "items": 20, "support": 0.05, "patterns": 10},
         "sweeps": UNSWEPT | {"sources": [2]},
+        "crossed": {"skew": []},
+        "datasets": [],
     },
     "dara": {
         "data": ["mutagenesis-structure"],
@@ -31,8 +33,7 @@ TINY = {
         "folds": 3,
         "seeds": 1,
         "headline": {"k_values": [4]},
-        "grid": {"p": [1], "bins": [10], "binning": ["quantile"]},
-        "sensitivity": {"changes": []},
+        "readings": {"per_seed": 0},
     },
 }
 TIMED = "results/runs/meta_arm/quest/seed-0.parquet"
@@ -159,6 +160,34 @@ def test_an_archive_under_a_new_alpha_reruns_the_tests_and_no_experiment(project
     jobs = jobs_in(project.snakemake("--dry-run", alpha=0.01))
     assert {"dara_findings", "meta_arm_findings", "write_report"} <= set(jobs)
     assert not {"download", "generate", "meta_arm_generated", "dara_runs"} & set(jobs)
+
+
+@directly
+def test_a_new_base_point_is_generated_and_timed_again(project):
+    base = {"base": TINY["meta_arm"]["base"] | {"records": 300}}
+    jobs = jobs_in(project.snakemake(FIGURE, "--dry-run", meta_arm=base))
+    assert {"generate", "meta_arm_generated", "meta_arm_findings"} <= set(jobs)
+
+
+@directly
+def test_findings_without_their_runs_are_not_kept_under_other_settings(project):
+    for folder in (".snakemake", "results/runs"):
+        shutil.rmtree(project.folder / folder)
+    assert "dara_runs" in jobs_in(project.snakemake(TABLE, "--dry-run", dara={"folds": 4}))
+
+
+@directly
+def test_own_files_must_exist_and_are_known_by_their_contents(project):
+    own = {"datasets": [{"name": "shop", "files": ["shop.dat"], "support": 0.5, "sites": 2}]}
+    wanted, file = ["results/runs/meta_arm/real.parquet", "-c1"], project.folder / "shop.dat"
+    output = project.snakemake(*wanted, fails=True, meta_arm=own)
+    assert "shop.dat" in output and "Traceback" not in output and not jobs_in(output)
+    file.write_text("1 2\n2 3\n")
+    project.snakemake(*wanted, meta_arm=own)
+    file.write_text("1 2\n2 4\n")
+    os.utime(file, (0, 0))
+    shutil.rmtree(project.folder / ".snakemake")
+    assert "meta_arm_real" in jobs_in(project.snakemake(*wanted, "--dry-run", meta_arm=own))
 
 
 def test_another_results_folder_overwrites_nothing(project):

@@ -73,7 +73,9 @@ def test_the_wheel_makes_a_report_offline_and_writes_nothing_into_itself(install
             assert claim.text in page.text
             assert all(page.find(id=f"{study}-{name}") for name in claim.evidence)
         written = {path.name for path in (results / "tables" / study).glob("[!.]*")}
-        assert written == {f"{t.name}.{k}" for t in findings.tables for k in ("csv", "md", "tex")}
+        suffixes = "csv", "md", "tex", "tabular.tex"
+        expected = {f"{table.name}.{suffix}" for table in findings.tables for suffix in suffixes}
+        assert written == expected | {f"{name}.csv" for name in findings.listings}
     links = re.findall(r"\]\((.*?)\)", (results / "README.md").read_text())
     assert links and all((results / link).exists() for link in links)
 
@@ -85,6 +87,30 @@ def test_what_was_not_run_is_said_in_the_tables_the_report_and_the_last_lines(in
     assert "TALLYFOLD_MIRROR" in page.select_one(".warning").text
     tables = [path.read_text() for path in (results / "tables/dara").glob("*.md")]
     assert any("| not run |" in table and "could not be had" in table for table in tables)
+
+
+def test_the_replications_files_hold_numbers(installed):
+    results = installed.folder / "results/quick"
+    first, second, readings = (
+        pd.read_csv(results / f"tables/dara/{name}.csv").query("data == 'Musk 1'")
+        for name in ("table_1", "table_2", "readings")
+    )
+    assert (first[["k", "ga", "ssga"]] > 0).all(axis=None)
+    assert second.filter(regex="(^|_)p$").stack().between(0, 1).sum() >= 3
+    assert readings.reading.tolist() == [1, 2, 3, 4]
+    assert (results / "figures/dara/specification_curve.pdf").exists()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX Live")
+def test_every_table_fits_a_column_at_normal_type(installed, tmp_path):
+    tables = sorted((installed.folder / "results/quick/tables").rglob("*.tabular.tex"))
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}"
+        + "".join(f"\\noindent%\n{table.read_text()}\n" for table in tables)
+        + r"\end{document}"
+    )
+    output = run(["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"], tmp_path)
+    assert len(tables) > 20 and r"Overfull \hbox" not in output
 
 
 def test_a_second_run_does_nothing(installed):
@@ -146,7 +172,9 @@ def test_the_documented_files_and_merge_join_the_study(installed, request, tmp_p
     installed.reproduce("--configfile", "shops.yaml", target, folder=tmp_path)
     findings = Findings.load(tmp_path / target)
     [table] = [table for table in findings.tables if table.name == "real_traffic"]
-    assert [name, "Hybrid 3 †", "5"] in [[*row[:2], row[-1]] for row in table.cells]
+    assert (name, "Hybrid 3 †", 5) in [
+        (r["data"], r["algorithm"], r["itemsets"]) for r in table.rows
+    ]
     assert any(claim.text.startswith("Hybrid 3") for claim in findings.additions)
 
 

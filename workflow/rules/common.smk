@@ -9,7 +9,8 @@ from pathlib import Path
 from tallyfold.common.documents import read_yaml
 from tallyfold.common.errors import InputError
 from tallyfold.study.code import files_digest, source_files
-from tallyfold.study.config import check_dara, check_meta_arm, load_config
+from tallyfold.study.config import check_dara, check_meta_arm, load_config, own_files
+from tallyfold.study.data.prepared import sha256_of
 from tallyfold.study.job import settings_digest
 
 try:
@@ -23,6 +24,7 @@ try:
     SOURCES = read_yaml(config["sources"] or workflow.source_path("../../config/sources.yaml"))
     check_meta_arm(config["meta_arm"], SOURCES)
     check_dara(config["dara"])
+    CHECKSUMS = {path: sha256_of(path) for path in own_files(config)}
 except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
 
@@ -41,7 +43,6 @@ SETTINGS_CHANGED = ".snakemake/settings-changed"
 
 
 wildcard_constraints:
-    study="meta_arm|dara|dara_search",
     generator="quest|independent",
     seed="0|[1-9][0-9]*",
 
@@ -73,6 +74,11 @@ def as_json(settings):
     return lambda wildcards: json.dumps(settings(wildcards))
 
 
+def module_prefix():
+    """What Snakemake puts before every relative path, if this workflow is used as a module."""
+    return rules.download.output.receipt.removesuffix(RECEIPT)
+
+
 def if_changed(rule, settings):
     """An input that is newer than the rule's output exactly when other settings made that output.
 
@@ -84,8 +90,7 @@ def if_changed(rule, settings):
         output = Path(getattr(rules, rule).output[0].format(**wildcards))
         digest = settings_digest(settings(wildcards)).encode()
         changed = output.exists() and digest not in output.read_bytes()
-        # As a module, the workflow has a prefix before all its paths.
-        path = Path(rules.download.output.receipt.removesuffix(RECEIPT), SETTINGS_CHANGED)
+        path = Path(module_prefix(), SETTINGS_CHANGED)
         if changed or not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(f"{time.time_ns()}\n")

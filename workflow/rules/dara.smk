@@ -23,7 +23,7 @@ rule dara_runs:
         settings=as_json(dara_run_settings),
         files=files,
     shell:
-        job("tallyfold.study.dara.runs")
+        job("tallyfold.study.dara.runs", recorded.files())
 
 
 rule dara_map:
@@ -69,17 +69,18 @@ rule dara_findings:
         settings=as_json(findings_settings("dara")),
         files=files,
     shell:
-        job("tallyfold.study.dara.findings")
+        job("tallyfold.study.dara.analysis.findings")
 
 
 rule dara_tables:
     """Write each table as CSV, Markdown and LaTeX."""
     input:
         findings=rules.dara_findings.output.findings,
+        changed=if_changed("dara_tables", drawn_from("dara")),
     output:
-        csv=tables("dara", "csv"),
-        md=tables("dara", "md"),
         tex=tables("dara", "tex"),
+        others=tables("dara", "csv", "md", "tabular.tex"),
+        listings=listings("dara"),
     log:
         f"{LOGS}/dara/tables.log",
     conda:
@@ -89,7 +90,7 @@ rule dara_tables:
         mem_mb=400,
         runtime=5,
     params:
-        settings=lambda wildcards: "{}",
+        settings=as_json(drawn_from("dara")),
         files=files,
     shell:
         job("tallyfold.study.report.tables")
@@ -105,6 +106,7 @@ rule dara_figures:
             rules.dara_map.output.runs,
             data=DATA["dara"] if "ssga" in (DARA["methods"] or ["ssga"]) else [],
         ),
+        changed=if_changed("dara_figures", drawn_from("dara")),
     output:
         png=reported_figures("dara", "DARA"),
         pdf=figures("dara", "pdf"),
@@ -118,7 +120,7 @@ rule dara_figures:
         mem_mb=1500,
         runtime=10,
     params:
-        settings=lambda wildcards: "{}",
+        settings=as_json(drawn_from("dara")),
         files=files,
     shell:
-        job("tallyfold.study.dara.figures")
+        job("tallyfold.study.dara.analysis.figures")

@@ -2,10 +2,12 @@
 # output, since a change to them makes Snakemake run it again.
 
 from functools import cache, partial
+from types import SimpleNamespace
 
 from tallyfold.relational.io.description import input_files
-from tallyfold.study.dara import outputs as dara_outputs
 from tallyfold.study.dara import plan as dara_plan
+from tallyfold.study.dara.analysis import outputs as dara_outputs
+from tallyfold.study.dara.methods import recorded
 from tallyfold.study.data.prepared import TABLES as PREPARED_TABLES
 from tallyfold.study.meta_arm import outputs as meta_arm_outputs
 from tallyfold.study.meta_arm import plan as meta_arm_plan
@@ -52,7 +54,17 @@ def prepared(source):
     return {"about": f"{folder}/about.json", "tables": [f"{folder}/{t}.parquet" for t in tables]}
 
 
-# Experiments
+def own_inputs(paths):
+    """A user's paths start from the working folder, also in a module."""
+    return {"files": [str(Path(path).absolute() if module_prefix() else path) for path in paths]}
+
+
+def checksums(paths):
+    """Among a job's settings, so that results of other contents are not taken for current."""
+    return {"sha256": [CHECKSUMS[Path(path)] for path in paths]}
+
+
+# Experiments. Each function takes a job's wildcards.
 
 
 def partition_settings(wildcards):
@@ -64,45 +76,54 @@ def generated_settings(wildcards):
 
 
 def real_settings(wildcards):
-    return meta_arm_plan.real_settings(META_ARM, wildcards.data, int(wildcards.seed))
+    settings = meta_arm_plan.real_settings(META_ARM, wildcards.data, int(wildcards.seed))
+    return settings | checksums(settings["dataset"].get("files", ()))
 
 
 def real_transactions(wildcards):
     dataset = REAL_DATA[wildcards.data]
-    return prepared(dataset["source"]) if "source" in dataset else {"files": dataset["files"]}
+    return prepared(dataset["source"]) if "source" in dataset else own_inputs(dataset["files"])
+
+
+def dara_files(wildcards):
+    description = dara_plan.data_settings(DARA, wildcards.data)["description"]
+    return input_files(description) if description else []
 
 
 def dara_run_settings(wildcards):
-    return dara_plan.run_settings(DARA, wildcards.data, int(wildcards.seed))
+    settings = dara_plan.run_settings(DARA, wildcards.data, int(wildcards.seed))
+    return settings | checksums(dara_files(wildcards))
 
 
 def dara_data_settings(wildcards):
-    return dara_plan.data_settings(DARA, wildcards.data)
+    return dara_plan.data_settings(DARA, wildcards.data) | checksums(dara_files(wildcards))
 
 
 def related_tables(wildcards):
     if wildcards.data in dara_plan.BUILT_IN:
-        return prepared(dara_plan.BUILT_IN[wildcards.data][1])
-    return {"files": list(map(str, input_files(dara_data_settings(wildcards)["description"])))}
+        return prepared(dara_plan.BUILT_IN[wildcards.data].source)
+    return own_inputs(dara_files(wildcards))
 
 
-# Results. A step that reads runs is told the digests of the settings that must have made them.
+# Results. Each step is told the digests of the settings that must have made what it reads.
 
 
 @cache
 def experiment_jobs(study, data):
     """The file that each job on this data writes, and the job's settings."""
     if study != "meta_arm":
-        block, settings, names = DARA, dara_plan.run_settings, {data: data}
-    elif data == "real":
-        block, settings = META_ARM, meta_arm_plan.real_settings
-        names = {name: f"real/{name}" for name in REAL_DATA}
+        settings, parts = dara_run_settings, [(data, data, DARA["seeds"])]
+    elif data != "real":
+        settings, parts = generated_settings, [(data, data, META_ARM["seeds"])]
     else:
-        block, settings, names = META_ARM, meta_arm_plan.generated_settings, {data: data}
+        seeds = {name: each.get("seeds", META_ARM["seeds"]) for name, each in REAL_DATA.items()}
+        settings, parts = real_settings, [(name, f"real/{name}", seeds[name]) for name in seeds]
     return {
-        SEED_RUNS.format(study=study, data=folder, seed=seed): settings(block, name, seed)
-        for name, folder in names.items()
-        for seed in range(block["seeds"])
+        SEED_RUNS.format(study=study, data=folder, seed=seed): settings(
+            SimpleNamespace(data=name, generator=name, seed=seed)
+        )
+        for name, folder, seeds in parts
+        for seed in range(seeds)
     }
 
 
@@ -124,13 +145,19 @@ def findings_settings(study):
     return lambda wildcards: {"config": {"alpha": config["alpha"]} | block, "runs": runs}
 
 
-def report_settings(wildcards):
-    return {"studies": config["studies"]}
+def drawn_from(*studies):
+    """The settings of a step that reads these studies' findings."""
+    digests = {study: settings_digest(findings_settings(study)(None)) for study in studies}
+    return lambda wildcards: {"findings": digests}
 
 
 def tables(study, *suffixes):
     names = OUTPUTS[study].table_names(config[study])
     return expand(f"{RESULTS}/tables/{study}/{{name}}.{{suffix}}", name=names, suffix=suffixes)
+
+
+def listings(study):
+    return expand(f"{RESULTS}/tables/{study}/{{name}}.csv", name=OUTPUTS[study].LISTINGS)
 
 
 def figures(study, *suffixes):
@@ -145,7 +172,8 @@ def reported_figures(study, category):
 
 
 def all_tables(*studies):
-    return [path for study in studies for path in tables(study, "csv", "md", "tex")]
+    suffixes = "csv", "md", "tex", "tabular.tex"
+    return [path for study in studies for path in tables(study, *suffixes) + listings(study)]
 
 
 def all_figures(*studies):
@@ -157,8 +185,8 @@ def headline_files():
     return {
         path: f"{RESULTS}/published/{study}/{Path(path).name}"
         for study in config["studies"]
-        for path in tables(study, "csv", "tex") + figures(study, "png")
-        if Path(path).stem in OUTPUTS[study].HEADLINE
+        for path in tables(study, "csv", "tex") + listings(study) + figures(study, "png")
+        if Path(path).stem in OUTPUTS[study].HEADLINE + OUTPUTS[study].LISTINGS
     }
 
 

@@ -97,10 +97,10 @@ rule meta_arm_tables:
     """Write each table as CSV, Markdown and LaTeX."""
     input:
         findings=rules.meta_arm_findings.output.findings,
+        changed=if_changed("meta_arm_tables", drawn_from("meta_arm")),
     output:
-        csv=tables("meta_arm", "csv"),
-        md=tables("meta_arm", "md"),
         tex=tables("meta_arm", "tex"),
+        others=tables("meta_arm", "csv", "md", "tabular.tex"),
     log:
         f"{LOGS}/meta_arm/tables.log",
     conda:
@@ -110,7 +110,7 @@ rule meta_arm_tables:
         mem_mb=400,
         runtime=5,
     params:
-        settings=lambda wildcards: "{}",
+        settings=as_json(drawn_from("meta_arm")),
         files=files,
     shell:
         job("tallyfold.study.report.tables")
@@ -121,6 +121,7 @@ rule meta_arm_figures:
     input:
         findings=rules.meta_arm_findings.output.findings,
         runs=gathered_runs("meta_arm"),
+        changed=if_changed("meta_arm_figures", drawn_from("meta_arm")),
     output:
         png=reported_figures("meta_arm", "Meta ARM"),
         pdf=figures("meta_arm", "pdf"),
@@ -134,7 +135,7 @@ rule meta_arm_figures:
         mem_mb=800,
         runtime=10,
     params:
-        settings=lambda wildcards: "{}",
+        settings=as_json(drawn_from("meta_arm")),
         files=files,
     shell:
         job("tallyfold.study.meta_arm.figures")

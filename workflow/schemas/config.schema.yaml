@@ -70,6 +70,14 @@ properties:
           skew: {type: array, items: *skew}
           imbalance: {type: array, items: *from_one}
           length: {type: array, items: *from_one}
+      crossed:
+        type: object
+        additionalProperties: false
+        properties:
+          records: *records
+          skew: {type: array, uniqueItems: true, items: *skew}
+          support: {type: array, uniqueItems: true, items: *support}
+          items: {type: array, uniqueItems: true, items: *items}
       links:
         type: object
         additionalProperties: false
@@ -99,6 +107,7 @@ properties:
             files: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
             support: *support
             sites: *sources
+            seeds: *count
             split: {enum: [contiguous, shuffled]}
             id_column: {type: string}
             item_column: {type: string}
@@ -131,45 +140,45 @@ properties:
       headline:
         type: object
         additionalProperties: false
-        properties: &dara_setting
+        properties:
           p: &dara_p
-            if: {const: all}
+            if: {enum: [all, auto]}
             else: {type: integer, minimum: 1}
           bins: &dara_bins {type: integer, minimum: 2, maximum: 256}
           binning: &dara_binning {enum: [quantile, uniform]}
           k_values: {type: array, minItems: 1, uniqueItems: true, items: *dara_count}
-          max_clusters:
+          max_clusters: &dara_cap
             if: {enum: [sqrt, null]}
             else: {type: integer, minimum: 2}
-          fitness: {enum: [linear, reciprocal]}
-          weights: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}}
-          scale: {type: number, minimum: 0}
+          fitness: &dara_fitness {enum: [balanced, linear, reciprocal]}
+          weights: &dara_weights {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}}
+          scale: &dara_scale {type: number, minimum: 0}
+          linking: &dara_linking {enum: [repeated, once]}
+          initial: &dara_initial {enum: [slides, guarded]}
           population: {type: integer, minimum: 2}
           generations: {type: integer, minimum: 0}
           crossover: {type: number, minimum: 0, maximum: 1}
           mutation: {type: number, minimum: 0, maximum: 1}
           learner: {enum: [j48, vote]}
-      grid:
+      readings:
         type: object
         additionalProperties: false
         properties:
-          crossed: {type: boolean}
-          seeds: *dara_count
-          p: {type: array, minItems: 1, uniqueItems: true, items: *dara_p}
-          bins: {type: array, minItems: 1, uniqueItems: true, items: *dara_bins}
-          binning: {type: array, minItems: 1, uniqueItems: true, items: *dara_binning}
-      sensitivity:
-        type: object
-        additionalProperties: false
-        properties:
-          seeds: *dara_count
-          changes:
-            type: array
-            items:
-              type: object
-              additionalProperties: false
-              required: [name]
-              properties:
-                <<: *dara_setting
-                in_full: {type: boolean}
-                name: {type: string}
+          per_seed: {type: integer, minimum: 0}
+          choices:
+            type: object
+            additionalProperties: false
+            properties:
+              p: {type: array, items: *dara_p}
+              bins: {type: array, items: *dara_bins}
+              binning: {type: array, items: *dara_binning}
+              fitness:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  properties: {fitness: *dara_fitness, weights: *dara_weights}
+              max_clusters: {type: array, items: *dara_cap}
+              scale: {type: array, items: *dara_scale}
+              linking: {type: array, items: *dara_linking}
+              initial: {type: array, items: *dara_initial}

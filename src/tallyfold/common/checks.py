@@ -6,21 +6,22 @@ from numbers import Integral, Real
 
 from tallyfold.common.errors import InputError
 
-_LARGEST = 2**53  # Kernels compare counts as floats, which are exact only up to here.
+_LARGEST_COUNT = 2**53  # Mining compares counts as floats, which are exact only up to here.
 
 
 def whole(name: str, value: object, low: int = 1, high: int | None = None, other: str = "") -> int:
     """`value` as an integer in range. `other` names what else the option would accept."""
     if isinstance(value, int | Integral) and not isinstance(value, bool):
         number = int(value)
-        if low <= number <= (_LARGEST if high is None else high):
+        if low <= number and (high is None or number <= high):
             return number
     span = f"of at least {low}" if high is None else f"from {low} to {high:,}"
     raise InputError(f"{name} must be a whole number {span}{other}, not {value!r}.")
 
 
-def whole_or_none(name: str, value: object) -> int | None:
-    return None if value is None else whole(name, value)
+def count_or_none(name: str, value: object) -> int | None:
+    """An optional count or limit that a mining kernel may be given."""
+    return None if value is None else whole(name, whole(name, value), 1, _LARGEST_COUNT)
 
 
 def between(name: str, value: object, low: float, high: float = math.inf) -> float:

@@ -46,7 +46,10 @@ def check_schema(document: Any, schema: Mapping[str, Any], name: str, manual: st
 
     Where jsonschema's message would be obscure, the schema gives its own as `errorMessage`.
     """
-    if error := best_match(schema_errors(document, schema)):
+    errors = list(schema_errors(document, schema))
+    # A misspelt key also shows as a missing one, but the misspelling is what the user must see.
+    unknown = [error for error in errors if error.validator == "additionalProperties"]
+    if error := best_match(unknown or errors):
         raise InputError(f"{_explain(error, name)} See {manual}.")
 
 

@@ -94,7 +94,7 @@ class Query:
         if self.min_support is not None:
             support_of(self.min_support)
         for name in ("min_count", "top_k", "min_length", "max_length", "max_itemsets"):
-            checks.whole_or_none(name, getattr(self, name))
+            checks.count_or_none(name, getattr(self, name))
         checks.one_of("kind", self.kind, KINDS)
         if self.kind == "maximal" and self.top_k is not None:
             raise InputError("Which itemsets are maximal depends on the threshold: drop top_k.")

@@ -51,9 +51,24 @@ def check_meta_arm(config: Config, sources: Config) -> None:
         _check_names("meta_arm.algorithms", config["algorithms"], MERGES)
 
 
+def own_files(config: Config) -> list[Path]:
+    """The users' own files that the config names. Each must exist.
+
+    Snakemake would not notice that one is missing if there were results from an earlier run.
+    """
+    from tallyfold.relational.io.description import input_files
+
+    datasets, described = config["meta_arm"]["datasets"], config["dara"]["own"].values()
+    paths = [Path(name) for dataset in datasets for name in dataset.get("files", ())]
+    paths += [path for description in described for path in input_files(description)]
+    for path in paths:
+        if not path.is_file():
+            raise InputError(f"The config names the file {path}, which does not exist.")
+    return paths
+
+
 def check_dara(config: Config) -> None:
     """What the schema cannot know about the `dara` block."""
-    from tallyfold.relational.io.description import input_files
     from tallyfold.study.dara.methods import METHODS
 
     _check_names("dara.methods", config["methods"] or (), METHODS)
@@ -61,9 +76,6 @@ def check_dara(config: Config) -> None:
     if all(config["fewer_seeds"].get(name) == 0 for name in config["methods"] or METHODS):
         raise InputError("Config key dara.fewer_seeds leaves out every one of dara.methods.")
     plan.data_sets(config)
-    plan.variations(config)
-    for description in config["own"].values():
-        input_files(description)
 
 
 def _check_names(key: str, names: Iterable[str], known: Mapping[str, Any]) -> None:

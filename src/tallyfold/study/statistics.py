@@ -1,6 +1,7 @@
 """Paired one-sided t-tests, plain or with the Nadeau-Bengio correction, and intervals."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,11 @@ class Estimate:
     t: float
     p: float
     significant: bool
+
+    @property
+    def reach(self) -> float:
+        """Half of the interval's width."""
+        return self.high - self.mean
 
     @property
     def symbol(self) -> str:
@@ -62,6 +68,25 @@ def paired_test(
     # Rounded, because 0.1 + 0.2 against 0.3 in every pair would be a significant difference.
     differences = np.round(np.subtract(first, second, dtype=float), 12)
     return estimate(differences, alpha, test_to_train)
+
+
+class Tester:
+    """Tests differences at one level, and counts the distinct tests, for the report to state."""
+
+    def __init__(self, alpha: float) -> None:
+        self.alpha = alpha
+        self._made: set[Hashable] = set()
+
+    def __len__(self) -> int:
+        return len(self._made)
+
+    def test(self, name: Hashable, differences: ArrayLike, test_to_train: float = 0.0) -> Estimate:
+        """Is the mean above zero? Pairs that lack a value are left out."""
+        values = np.asarray(differences, float)
+        values = values[np.isfinite(values)]
+        if len(values) > 1:
+            self._made.add(name)
+        return paired_test(values, np.zeros(len(values)), self.alpha, test_to_train)
 
 
 def confidence(alpha: float) -> str:

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from relational.weka.seeded import SEEDS, seeded_table
-from study.dara.support import DEFAULTS, built_in
+from study.dara.support import DEFAULTS, RECORDED, built_in
 
 from benchmarks.weka import Weka, study_tables
 from tallyfold.relational.j48.tree import Cases
@@ -40,7 +40,7 @@ def study_records(name, folder):
     """Leave-one-out on each of the study's tables. Clusters are kept, as a search may change."""
     data = built_in(name, folder, os.environ["TALLYFOLD_MIRROR"])
     methods = ("k", "ga", "ssga", "aggregates", "terms")
-    for method, summary in study_tables(data, DEFAULTS["headline"], methods):
+    for method, summary in study_tables(data, RECORDED, methods):
         weka = Weka(Cases(summary.values, data.classes, summary.arity))
         classes = [weka.held_out([row])[0] for row in range(len(data.classes))]
         record = {"data": name, "method": method, "classes": "".join(map(str, classes))}

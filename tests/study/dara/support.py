@@ -8,13 +8,15 @@ from study_support import prepare_source, reading
 from tallyfold.common.documents import read_yaml
 from tallyfold.relational.io.description import input_files
 from tallyfold.study import rows
-from tallyfold.study.config import check_dara
+from tallyfold.study.config import check_dara, own_files
 from tallyfold.study.dara import datasets, diagnostics, plan, runs
 from tallyfold.study.data.prepared import Prepared
 from tallyfold.study.job import Job
 from tallyfold.study.shipped import ROOT
 
 DEFAULTS = read_yaml(ROOT / "config/config.yaml")["dara"]
+# The setting of the tables on which Weka's J48 was recorded.
+RECORDED = DEFAULTS["headline"] | {"p": 1}
 
 
 def configured(*changes):
@@ -24,6 +26,7 @@ def configured(*changes):
         overrides["dara"] |= change
     config = whole_config(overrides)
     check_dara(config["dara"])
+    own_files(config)
     return config["dara"] | {"alpha": config["alpha"]}
 
 

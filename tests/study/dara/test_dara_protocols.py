@@ -8,20 +8,22 @@ from sklearn.pipeline import make_pipeline
 from study.dara.support import DEFAULTS, built_in
 
 from tallyfold import DARA, InputError, J48Classifier
+from tallyfold.common.errors import LimitError
 from tallyfold.relational.data.database import Database
 from tallyfold.study.dara.datasets import KEY, DataSet
 from tallyfold.study.dara.diagnostics import principal_plane
 from tallyfold.study.dara.fold import Fold, Method, Summary
 from tallyfold.study.dara.methods import METHODS
+from tallyfold.study.dara.plan import AS_SLIDES, HELD_OUT, HELD_OUT_SHUFFLED, ONCE, ONCE_SHUFFLED
 from tallyfold.study.dara.protocols import Repeat, cluster_vote
 
 SETTING = DEFAULTS["headline"] | {"k_values": [6], "generations": 20}
 SUMMARISING = [name for name, method in METHODS.items() if not method.predicts]
 
 
-def run(repeat, name, controls=False, setting=SETTING):
+def run(repeat, name, wanted=(HELD_OUT,), setting=SETTING):
     method = METHODS[name]
-    return pd.DataFrame(repeat.run(method, {key: setting[key] for key in method.reads}, controls))
+    return pd.DataFrame(repeat.run(method, {key: setting[key] for key in method.reads}, wanted))
 
 
 def invented(records):
@@ -50,7 +52,6 @@ def test_held_out_is_what_a_users_pipeline_scores(name, variant, bundled):
             variant=variant,
             n_clusters=6,
             generations=20,
-            fitness="linear",
             random_state=4,
         )
         model = make_pipeline(dara, J48Classifier())
@@ -91,8 +92,9 @@ def test_held_out_labels_change_no_prediction(learner, bundled):
 
 def test_shuffled_labels_score_at_chance_unless_they_can_leak(bundled):
     data, labels_alone = bundled("musk1"), SETTING | {"weights": [0, 1]}
-    rows = pd.concat(run(Repeat(data, 5, seed), "ssga", True, labels_alone) for seed in range(8))
-    totals = rows.query("labels == 'shuffled'").groupby("protocol")[["correct", "tested"]].sum()
+    both = [HELD_OUT_SHUFFLED, ONCE_SHUFFLED]
+    rows = pd.concat(run(Repeat(data, 5, seed), "ssga", both, labels_alone) for seed in range(8))
+    totals = rows.groupby("protocol")[["correct", "tested"]].sum()
     accuracy, chance = totals.correct / totals.tested, 47 / 92
     three_errors = 3 * 0.5 / np.sqrt(8 * 92)
     assert abs(accuracy["held-out"] - chance) < three_errors
@@ -112,10 +114,20 @@ def test_a_method_that_copies_its_labels_is_perfect_only_under_cluster_once(bund
         return [Summary(np.pad(classes, (0, len(fold.test)))[:, None], [2])]
 
     method = Method("Copy", "baseline", copy_labels, supervised=True)
-    rows = pd.DataFrame(Repeat(bundled("musk1"), 5, 0).run(method, {}, controls=True))
+    wanted = [AS_SLIDES, ONCE, ONCE_SHUFFLED, HELD_OUT, HELD_OUT_SHUFFLED]
+    rows = pd.DataFrame(Repeat(bundled("musk1"), 5, 0).run(method, {}, wanted))
     correct = rows.groupby(["protocol", "validation", "labels"]).correct.sum()
     assert correct["cluster-once"].tolist() == [92, 92, 92]
     assert correct["held-out"].tolist() == [45, 45]
+
+
+@pytest.mark.parametrize("folds", [3, 10])
+@pytest.mark.parametrize("name", ["relaggs", "citation-knn", "mi-wrapper"])
+def test_wekas_recordings_are_replayed_only_on_their_own_folds(name, folds, bundled):
+    rows = run(Repeat(bundled("musk1"), folds, 0), name)
+    assert rows.tested.sum() == 92 and rows.correct.sum() > 47  # The majority class has 47.
+    with pytest.raises(LimitError, match="not recorded"):
+        run(Repeat(bundled("musk1"), folds + 1, 0), name)
 
 
 def test_cluster_vote_leaves_out_the_test_records_and_breaks_ties_by_the_majority():
@@ -144,4 +156,3 @@ def test_mutagenesis_backgrounds(name, per_bond, own, mirror, tmp_path):
     bonds = data.records.tables["bond"]
     assert (len(bonds.columns), bonds.offsets[-1]) == (per_bond, 5243)
     assert list(data.records.target) == own
-    assert data.has_bins == (per_bond == 7)

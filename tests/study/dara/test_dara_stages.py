@@ -13,9 +13,10 @@ from sklearn.model_selection import StratifiedKFold
 from study.dara.support import DEFAULTS, built_in, configured, run_stages, write_shop
 from study_support import figure_files, reading
 
-from tallyfold import InputError
-from tallyfold.study.dara import figures, findings, outputs, plan, protocols
-from tallyfold.study.dara.choices import choices
+from tallyfold import DARA, InputError
+from tallyfold.study.dara import plan, protocols
+from tallyfold.study.dara.analysis import figures, findings, outputs
+from tallyfold.study.dara.analysis.choices import choices, follows_rules
 from tallyfold.study.dara.methods import METHODS, baselines
 from tallyfold.study.job import Job
 from tallyfold.study.report.findings import Findings, Verdict
@@ -56,11 +57,14 @@ def offline(tmp_path_factory):
     return *study(config, folder, draw=True), folder
 
 
-def test_table_1_is_the_share_of_correct_predictions(offline):
+@pytest.mark.parametrize(
+    ("name", "where"),
+    [("table_1", "validation == 'leave-one-out'"), ("accuracy", "protocol == 'held-out'")],
+)
+def test_an_accuracy_is_the_share_of_correct_predictions(offline, name, where):
     found, rows, _ = offline
-    runs = rows.query("experiment == 'headline' and labels == 'real' and protocol == 'held-out'")
-    [cells] = [r for r in table(found, "accuracy").rows[3:] if r["protocol"] == "held-out"]
-    assert cells["majority"] == pytest.approx(100 * 47 / 92)
+    runs = rows.query(f"experiment == 'headline' and labels == 'real' and {where}")
+    cells = table(found, name).rows[1]
     for method in ("k", "ga", "ssga"):
         own = runs[runs.method == method]
         assert cells[method] == pytest.approx(100 * own.correct.sum() / own.tested.sum())
@@ -93,18 +97,20 @@ def test_every_method_is_tested_on_the_same_records(tmp_path, monkeypatch):
     config = configured({"data": ["musk1"], "fewer_seeds": {"classifier": 2}})
     run_stages("musk1", config, tmp_path)
     classes = built_in("musk1", tmp_path).classes
-    assert len(tested) == 2 * (2 * len(METHODS) - 1)  # The classifier is only held-out.
+    assert len(tested) == 2 * (len(METHODS) + 4)  # The slides' and the majority are also audited.
     for (_, _, seed), folds in tested.items():
         splits = StratifiedKFold(3, shuffle=True, random_state=seed).split(classes, classes)
         assert set(map(tuple, folds)) == {tuple(test) for _, test in splits}
 
 
 def test_each_row_carries_its_settings(offline):
-    rows = offline[1].query("status == 'ok' and method == 'ssga'").drop_duplicates("variation")
-    settings = rows.set_index("variation")[["max_clusters", "fitness", "population", "folds"]]
-    assert settings.loc["headline"].tolist() == ["sqrt", "linear", "20", 3]
-    assert settings.loc["No guard on K"].tolist() == ["None", "linear", "20", 3]
-    assert settings.loc["Reciprocal fitness"].tolist() == ["sqrt", "reciprocal", "20", 3]
+    rows = offline[1].query("status == 'ok' and method == 'ssga'").drop_duplicates("reading")
+    rows = rows.set_index("reading")
+    assert rows.loc[0, ["max_clusters", "population", "folds"]].tolist() == ["sqrt", "20", 3]
+    assert rows.index.tolist() == [0, 1, 2, 3, 4]
+    for number in rows.index[1:]:
+        for changes in plan.reading(DEFAULTS, number).values():
+            assert rows.loc[number, list(changes)].tolist() == list(map(str, changes.values()))
 
 
 @pytest.mark.parametrize("method", ["k", "ssga", "terms"])
@@ -119,35 +125,44 @@ def test_missing_files_are_marked_not_run_with_the_remedy(offline):
     found, rows, _ = offline
     assert set(rows.query("data == 'Mutagenesis B3'").status) == {"not run"}
     assert "TALLYFOLD_MIRROR" in found.not_run["Mutagenesis B3"]
-    for name in ("accuracy", "significance", "differences", "leak", "baselines", "additions"):
-        assert table(found, name).cells[0][-1] == "not run"
-        assert "TALLYFOLD_MIRROR" in table(found, name).notes[0]
-    assert all("of 1 data set" in claim.effect for claim in found.claims)
+    for name in ("table_1", "table_2", "accuracy", "differences", "leak", "baselines", "swap"):
+        assert any("not run" in row for row in table(found, name).cells)
+        assert "TALLYFOLD_MIRROR" in " ".join(table(found, name).notes)
+    assert all("on 1 data set" in claim.counts[0] for claim in found.claims)
 
 
-def test_five_figures_and_evidence_that_exists(offline):
+def test_all_figures_and_evidence_that_exists(offline):
     found, _, folder = offline
     drawn = [plate["name"] for plate in json.loads((folder / "figures/figures.json").read_text())]
     names = [each.name for each in found.tables] + drawn
-    assert len(drawn) == 5
+    assert drawn == outputs.figure_names(DEFAULTS)
     assert len(set(names)) == len(names)
     assert {name for c in found.claims + found.additions for name in c.evidence} <= set(names)
 
 
-def test_without_the_guard_the_search_finds_too_many_clusters(offline):
-    guarded, unguarded, *_ = table(offline[0], "sensitivity").rows
-    assert guarded["ssga_clusters"] <= 8 < 20 < unguarded["ssga_clusters"]
+@pytest.mark.parametrize(
+    ("headline", "check", "passes"),
+    [
+        ({}, "vectors_differ", True),
+        ({"p": "all"}, "vectors_differ", False),
+        ({"weights": [1, 100]}, "labels_purify", True),
+        ({"weights": [1, 0]}, "labels_purify", False),
+        ({"max_clusters": 2}, "k_below_cap", False),
+    ],
+)
+def test_a_check_sees_a_setting_that_stops_its_mechanism(headline, check, passes, tmp_path):
+    changes = {"data": ["musk1"], "methods": ["ga", "ssga"], "seeds": 3, "headline": headline}
+    found, _ = study(configured(changes | {"readings": {"per_seed": 0}}), tmp_path)
+    assert table(found, "mechanisms").rows[0][check] is passes
+    assert passes or table(found, "table_1").rows[0]["marks"]
+    assert any("follows rules" in caveat for caveat in found.caveats) == (not headline)
 
 
-def test_a_change_run_in_full_has_tables_of_its_own(offline):
-    found, rows, _ = offline
-    headline, other = (
-        table(found, n).rows[-1] for n in ("accuracy", "accuracy_reciprocal_fitness")
-    )
-    assert (other["majority"], other["ga"]) == (headline["majority"], headline["ga"])
-    runs = rows.query("experiment == 'in_full' and method == 'ssga' and validation != 'folds'")
-    assert set(runs.seed.dropna()) == {0, 1}
-    assert other["ssga"] == pytest.approx(100 * runs.correct.sum() / runs.tested.sum())
+def test_the_estimators_defaults_are_the_headlines():
+    defaults = DARA().get_params()
+    shared = set(defaults) & set(DEFAULTS["headline"]) - {"weights"}
+    assert {key: defaults[key] for key in shared} == {k: DEFAULTS["headline"][k] for k in shared}
+    assert {"p", "fitness", "linking", "initial"} <= shared and follows_rules(DEFAULTS["headline"])
 
 
 def test_nothing_run_at_all_still_gives_findings(tmp_path):
@@ -167,7 +182,7 @@ def test_own_tables_join_by_the_guides_config(tmp_path, monkeypatch):
     own = yaml.safe_load(example("yaml", "own:"))["dara"]["own"]
     own = {"<script> 5% $a_b$ {x}": own["My shop"]}
     found, _ = study(configured({"data": [], "own": own}), tmp_path, draw=True)
-    held_out = table(found, "accuracy").rows[0]
+    [held_out] = table(found, "accuracy").rows
     assert held_out["data"] == "<script> 5% $a_b$ {x}"
     assert held_out["majority"] == pytest.approx(100 / 3)
     assert held_out["ssga"] > 90
@@ -179,16 +194,15 @@ def test_a_new_method_is_the_guides_file_and_one_line(tmp_path, monkeypatch):
     exec(example("python", "Method("), module)
     monkeypatch.setitem(METHODS, "counts", module["ROW_COUNTS"])
     found, _ = study(configured(SMALL), tmp_path)
-    compared = table(found, "baselines")
-    assert compared.columns[-1].header == "Row counts"
-    assert compared.rows[0]["counts"] > compared.rows[0]["target"] + 5
+    accuracy = {row["method"]: row["accuracy"] for row in table(found, "baselines").records}
+    assert accuracy["Row counts"] > accuracy[METHODS["target"].label] + 5
 
 
 def test_a_method_past_its_limit_is_not_run_and_the_rest_are(tmp_path, monkeypatch):
     monkeypatch.setattr(baselines, "MAX_TERM_CELLS", 10)
     found, _ = study(configured(SMALL), tmp_path)
     assert "Lower p" in found.not_run["tf-idf terms on Mutagenesis structure"]
-    assert [claim.verdict == Verdict.NOT_RUN for claim in found.claims] == [False, False, True]
+    assert Verdict.NOT_RUN not in [claim.verdict for claim in found.claims]
 
 
 @pytest.mark.parametrize(
@@ -196,8 +210,8 @@ def test_a_method_past_its_limit_is_not_run_and_the_rest_are(tmp_path, monkeypat
     [
         ({"headline": {"populaton": 9}}, "Did you mean 'population'"),
         ({"headline": {"p": 0}}, "dara.headline.p"),
-        ({"sensitivity": {"changes": [{"name": "a", "scael": 2}]}}, "Did you mean 'scale'"),
-        ({"sensitivity": {"changes": [{"name": "a"}] * 2}}, "two variations are named 'a'"),
+        ({"readings": {"choices": {"scael": [2]}}}, "Did you mean 'scale'"),
+        ({"readings": {"choices": {"linking": ["twice"]}}}, "dara.readings.choices.linking"),
         ({"fewer_seeds": {"forest": 1}}, "fewer_seeds must be one of .*, not 'forest'"),
         ({"methods": ["sgga"]}, "methods must be one of .*, not 'sgga'"),
         ({"methods": ["classifier"]}, "leaves out every one"),

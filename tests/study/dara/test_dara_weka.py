@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from study.dara.support import DEFAULTS, built_in
+from study.dara.support import DEFAULTS, RECORDED, built_in
 
 from benchmarks.weka import study_tables, to_arff
 from tallyfold.relational.j48.tree import Cases, leave_one_out
@@ -18,7 +18,7 @@ def test_j48_agrees_with_weka_on_the_studys_tables(name, bundled, request, tmp_p
     assert len(recorded) == 14
     for weka in recorded:
         method = "target" if "clusters" in weka else weka["method"]
-        [(_, summary)] = study_tables(data, DEFAULTS["headline"], [method])
+        [(_, summary)] = study_tables(data, RECORDED, [method])
         if "clusters" in weka:
             clusters = np.frombuffer(weka["clusters"].encode(), "S2").astype(int)
             summary = summary.beside(Summary(clusters[:, None], [clusters.max() + 1]))

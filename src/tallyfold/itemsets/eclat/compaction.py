@@ -46,8 +46,10 @@ def merging_pays(
     The search is estimated in two ways, and the larger counts: as the work that the node's last
     sibling took, and from the number of frequent itemsets if the items were independent.
     """
-    # Each item lowers log(count) by its cost. ways[s] is the number of itemsets that spend s steps
-    # of the distance from the node's count down to the threshold.
+    # If items are independent, adding one multiplies a count by the item's share of the baskets,
+    # which subtracts a fixed cost from log(count). An itemset is frequent while its items' costs
+    # add up to at most log(count / min_count). That budget is cut into steps, and ways[s] counts
+    # the itemsets that cost s steps, as in a knapsack problem.
     ways = np.zeros(_BUDGET_STEPS + 1)
     ways[0] = 1.0
     step = np.log((count + 0.5) / min_count) / _BUDGET_STEPS

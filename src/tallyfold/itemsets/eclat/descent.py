@@ -174,7 +174,9 @@ def descend(
                 )
             ):
                 merge_equal_baskets(arena, entries, frames[depth])
-    if told:  # Take them back: the caller adds a finished task's total, and restarts any other.
+    # What was added to goal[FOUND] on the way is subtracted again, or it would count twice: the
+    # caller adds a finished task's total, and runs an unfinished task again from its start.
+    if told:
         atomic_add(address(goal, FOUND), -told)
     if itemsets > goal[LIMIT]:
         return OVER_LIMIT

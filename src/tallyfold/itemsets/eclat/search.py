@@ -134,7 +134,10 @@ def _load_root(
 
 @inlined
 def _record_pairs(entries: np.ndarray, at: int, task: np.ndarray, records: np.ndarray) -> int:
-    """The last entry and its pairs with the others, when nothing longer is wanted or possible."""
+    """Record the task's item, which is the last entry, and its pair with each other entry.
+
+    This replaces `descend` when no longer itemset is wanted or possible, and needs no bitmaps.
+    """
     size = len(entries)
     if at + 4 * size > len(records):
         return RECORDS_FULL

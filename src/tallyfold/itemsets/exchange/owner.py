@@ -39,8 +39,8 @@ def summarise(
     max_length: int | None = None,
 ) -> Message:
     support, site = support_of(min_support), site or Path(path.name.removesuffix(".gz")).stem
-    checks.whole_or_none("--local-count", local_count)
-    checks.whole_or_none("--max-length", max_length)
+    checks.count_or_none("--local-count", local_count)
+    checks.count_or_none("--max-length", max_length)
     if not (site + path.name).isprintable():
         raise InputError(f"The names {site!r} and {path.name!r} must be printable text.")
     reading = {name: value for name, value in asdict(how).items() if value is not None}

@@ -133,7 +133,7 @@ def _refuse_header(head: list[Cells], baskets: Transactions, path: FilePath) -> 
 
 
 def _refuse_bare_table(head: list[Cells], path: FilePath) -> None:
-    """Refuse a one-hot or long table that has no header in words, but shows in its cells."""
+    """Refuse what its cells show to be a one-hot or a long table, although it has no header."""
     if len(head) < 3:
         return
     flags = all(cell.lower() in _FLAGS for row in head[1:] for cell in row if cell)

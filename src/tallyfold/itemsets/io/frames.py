@@ -144,7 +144,8 @@ def from_list_column(column: Column | pa.Array, source: object) -> Transactions:
 
 
 def _from_long(ids: Column, items: Column, name: str, source: object) -> Transactions:
-    codes, distinct = encode(ids)  # Chunked, so unused categories do not come back as baskets.
+    # `encode` recodes a chunked column from its values, so an unused category is not a basket.
+    codes, distinct = encode(ids)
     blank = distinct.is_null(nan_is_null=True)
     if distinct.type in (pa.string(), pa.large_string()):
         blank = pc.or_kleene(blank, pc.invert(pc.binary_length(distinct).cast(pa.bool_())))
@@ -196,7 +197,7 @@ def occurrences(quantities: np.ndarray, where: str) -> np.ndarray:
 
 
 def _is_id(quantities: np.ndarray) -> bool:
-    """Whether every row has its own number, in rising order or whole."""
+    """Whether the numbers all differ, and are either whole or in rising order, as ids are."""
     if len(np.unique(quantities[:_FEW_ROWS])) < _FEW_ROWS:
         return False
     whole = np.all(quantities == np.floor(quantities))

@@ -37,9 +37,9 @@ def derive(
     confidence = as_fraction(min_confidence, "min_confidence")
     if not 0 <= confidence <= 1:
         raise InputError(f"min_confidence is a share from 0 to 1, not {format_share(confidence)}.")
-    most_left = checks.whole_or_none("max_antecedent", max_antecedent) or UNLIMITED
-    most_right = checks.whole_or_none("max_consequent", max_consequent) or UNLIMITED
-    limit = min(checks.whole_or_none("max_rules", max_rules) or MAX_RULES, _HIGHEST_MAX_RULES)
+    most_left = checks.count_or_none("max_antecedent", max_antecedent) or UNLIMITED
+    most_right = checks.count_or_none("max_consequent", max_consequent) or UNLIMITED
+    limit = min(checks.count_or_none("max_rules", max_rules) or MAX_RULES, _HIGHEST_MAX_RULES)
     sets, links = _with_subsets(found, unfiltered)
     allowed, fewest_right = np.ones(len(vocabulary), bool), 1  # Items that may go to the right.
     if consequent is not None:

@@ -203,7 +203,8 @@ def _walk(
     """
     # The current itemset without the items that the T-tree lacks, and each item's place in it.
     path, position = np.zeros(item[0] + 1, np.int32), np.zeros(item[0] + 1, np.int32)
-    lengths = np.zeros(len(numbers) + 2, np.int32)  # Of `path`, at each depth of the P-tree.
+    # lengths[d] is how much of `path` comes from the itemset's first d items.
+    lengths = np.zeros(len(numbers) + 2, np.int32)
     stack = np.empty(len(item) + 1, np.int32)
     for node in range(len(depths)):
         if stop[0]:

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from tallyfold.common import checks
 from tallyfold.relational.base import RelationalEstimator, with_index_of
-from tallyfold.relational.dara.genetic import genetic_search
 from tallyfold.relational.dara.kmeans import kmeans
 from tallyfold.relational.dara.reduction import reduce_records
+from tallyfold.relational.dara.search import search_clusters
 from tallyfold.relational.dara.tfidf import VectorSpace
 from tallyfold.relational.data.records import Records
 
@@ -34,7 +34,8 @@ def with_cluster(target: pd.DataFrame, labels: np.ndarray, n_clusters: int) -> p
 class DARA(TransformerMixin, RelationalEstimator):
     """Dynamic Aggregation of Relational Attributes (Alfred and Kazakov, ADBIS 2007).
 
-    `transform` returns X's own columns, without key and cut-off, and a categorical `cluster`.
+    `transform` returns X's own columns, without key and cut-off, and a categorical `cluster`. The
+    defaults are the setting of the study's Table 1, and follow rules that read no accuracy.
 
     Parameters
     ----------
@@ -47,21 +48,31 @@ class DARA(TransformerMixin, RelationalEstimator):
     variant
         "k" for k-means, "ga" for the genetic search, or "ssga" for that search guided by y.
     p
-        How many attributes a term joins, or "all".
+        How many attributes a term joins, or "all". "auto" is the first of 1, 2, 3 and "all" at
+        which most records share a weighted term with another.
     bins, binning
         How many bins a numeric column gets, and whether they are "quantile" or "uniform".
     n_clusters
         K for the variant "k".
+    search
+        "genetic" is the slides' search. "swap" tries as many chromosomes, each the best of the last
+        round with one seed swapped, and finds fitter ones. "random" is a control.
+    initial
+        How many seeds the first chromosomes have. "slides" draws from 1 to the number of
+        components and then applies `max_clusters`. "guarded" draws evenly from 2 to that limit.
     max_clusters
         The most clusters that a search may find: a number, None for no limit, or "sqrt" for the
         square root of the number of records.
     fitness, weights
-        How dispersion (DBI) and impurity (GI) are combined. "reciprocal" is w0 / DBI + w1 / GI.
-        The slides' "linear" is 1 / (w0 DBI + w1 GI), where equal weights give GI little say.
+        How dispersion (DBI) and impurity (GI) are combined. "linear" is 1 / (w0 DBI + w1 GI), where
+        equal weights give GI little say. "balanced" first puts the two on one scale. "reciprocal"
+        is w0 / DBI + w1 / GI.
     scale
         Records are linked up to this multiple of the mean distance to a nearest neighbour.
+    linking
+        Whether the linking is "repeated" on the components, as in the slides, or done "once".
     population, generations, crossover, mutation
-        The genetic search's size, length and probabilities.
+        The search's size, length and probabilities.
     sample_size
         With more records than this, a sample is clustered and the rest are assigned.
     random_state
@@ -71,6 +82,8 @@ class DARA(TransformerMixin, RelationalEstimator):
     ----------
     labels_
         Each training record's cluster.
+    p_
+        The p that was used.
     n_clusters_
         How many clusters were found.
     history_
@@ -86,14 +99,17 @@ class DARA(TransformerMixin, RelationalEstimator):
         *,
         cutoff: str | None = None,
         variant: str = "ssga",
-        p: int | str = 1,
+        p: int | str = "auto",
         bins: int = 10,
         binning: str = "quantile",
         n_clusters: int = 8,
+        search: str = "genetic",
+        initial: str = "slides",
         max_clusters: int | str | None = "sqrt",
-        fitness: str = "reciprocal",
+        fitness: str = "balanced",
         weights: Sequence[float] = (1.0, 1.0),
         scale: float = 1.0,
+        linking: str = "repeated",
         population: int = 50,
         generations: int = 100,
         crossover: float = 0.25,
@@ -109,10 +125,13 @@ class DARA(TransformerMixin, RelationalEstimator):
         self.bins = bins
         self.binning = binning
         self.n_clusters = n_clusters
+        self.search = search
+        self.initial = initial
         self.max_clusters = max_clusters
         self.fitness = fitness
         self.weights = weights
         self.scale = scale
+        self.linking = linking
         self.population = population
         self.generations = generations
         self.crossover = crossover
@@ -166,9 +185,11 @@ class DARA(TransformerMixin, RelationalEstimator):
         if self.variant == "k":
             clustering = kmeans(space.similarity, self.n_clusters, seed)
         else:
-            clustering = genetic_search(
-                reduce_records(space.similarity, self.scale),
+            clustering = search_clusters(
+                reduce_records(space.similarity, self.scale, self.linking),
                 classes[space.sample] if classes is not None and self.variant == "ssga" else None,
+                search=self.search,
+                initial=self.initial,
                 max_clusters=self.max_clusters,
                 fitness=self.fitness,
                 weights=self.weights,
@@ -180,7 +201,7 @@ class DARA(TransformerMixin, RelationalEstimator):
             )
         self.labels_ = space.map(clustering.assign, space.vectors)
         self.n_clusters_, self.history_ = clustering.n_clusters, clustering.history
-        self.ignored_ = space.terms.encoding.ignored
+        self.p_, self.ignored_ = space.terms.p, space.terms.encoding.ignored
         self._summary = _class_mix(self.labels_, self.n_clusters_, classes, names)
         self._best = _distinctive_terms(space.vectors, self.labels_, self.n_clusters_)
         self._names = with_cluster(records.target[:0], self.labels_[:0], 1).columns.to_numpy(object)

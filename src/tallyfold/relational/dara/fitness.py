@@ -14,7 +14,7 @@ from tallyfold.common.jit import kernel
 from tallyfold.relational.dara.centres import square
 from tallyfold.relational.dara.reduction import Components
 
-FITNESS_RULES = ("linear", "reciprocal")
+FITNESS_RULES = ("balanced", "linear", "reciprocal")
 _TINY = 1e-12
 _FLOOR = 1e-6  # DBI and GI can both be 0, and fitness divides by them.
 _PRODUCTS_PER_CALL = 300_000_000
@@ -58,10 +58,21 @@ class ClusterScorer:
 
 
 class Fitness:
-    """The slides' objective fitness function. It remembers chromosomes, since many recur."""
+    """The slides' objective fitness function. It remembers chromosomes, since many recur.
+
+    With the weights w0 and w1, "linear" is 1 / (w0 DBI + w1 GI), and "reciprocal" is
+    w0 / DBI + w1 / GI. DBI varies about ten times as much as GI, so at equal weights the linear
+    rule all but ignores the labels. "balanced" is the linear rule after each index has been divided
+    by its standard deviation over `sample`, which holds random chromosomes.
+    """
 
     def __init__(
-        self, scorer: ClusterScorer, rule: str, weights: Sequence[float], supervised: bool
+        self,
+        scorer: ClusterScorer,
+        rule: str,
+        weights: Sequence[float],
+        supervised: bool,
+        sample: np.ndarray,
     ) -> None:
         checks.one_of("fitness", rule, FITNESS_RULES)
         if np.shape(weights) != (2,):
@@ -71,7 +82,10 @@ class Fitness:
             raise InputError("At least one of the weights must be above 0.")
         if not supervised:
             self.weights = [self.weights[0] or 1.0, 0.0]
-        self.scorer, self.linear = scorer, rule == "linear"
+        elif rule == "balanced":
+            spreads = scorer.measure(sample).std(axis=0)
+            self.weights = list(self.weights / np.where(spreads > _FLOOR, spreads, 1))
+        self.scorer, self.linear = scorer, rule != "reciprocal"
         self.batch = max(_PRODUCTS_PER_CALL // scorer.components.to_records.size, 1)
         self.known: dict[bytes, float] = {}
 

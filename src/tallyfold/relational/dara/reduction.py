@@ -9,6 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from tallyfold.common import checks
 from tallyfold.relational.dara.centres import SAME, centre_lengths, group_sums, square
 
+LINKINGS = ("repeated", "once")
+
 
 @dataclass(frozen=True, eq=False)
 class Components:
@@ -41,19 +43,27 @@ class Components:
         return len(self.lengths)
 
 
-def reduce_records(similarity: np.ndarray, scale: float = 1.0) -> Components:
-    """Link each record to its nearest neighbour, if within `scale` x the mean such distance."""
+def reduce_records(
+    similarity: np.ndarray, scale: float = 1.0, linking: str = "repeated"
+) -> Components:
+    """Link each record to its nearest neighbour, if within `scale` x the mean such distance.
+
+    The slides repeat that for the components that result, for as long as two of them are that
+    close. Two components are as close as their closest records, so "repeated" ends with every pair
+    within that distance linked. "once" stops after the first round.
+    """
+    checks.one_of("linking", linking, LINKINGS)
     similarity = square(similarity)
     scale = checks.between("scale", scale, 0)
     records = np.arange(len(similarity))
     distances = 1 - similarity
     distances[distances < SAME] = 0
-    distances[records, records] = 2  # No cosine distance is greater.
+    distances[records, records] = 2  # The greatest distance, so none is its own nearest neighbour.
     neighbours = distances.argmin(axis=1)
     nearest = distances[records, neighbours]
     reach = scale * float(nearest.mean()) + SAME
-    targets = np.where(nearest <= reach, neighbours, records)
-    links = sparse.csr_array(
-        (np.ones(len(records)), targets, np.arange(len(records) + 1)), shape=similarity.shape
-    )
+    linked = distances <= reach
+    if linking == "once":
+        linked &= records == neighbours[:, None]
+    links = sparse.csr_array(linked)
     return Components.of(similarity, connected_components(links, directed=False)[1], reach)

@@ -121,7 +121,7 @@ class Terms:
     """The terms of all tables at one p, side by side."""
 
     def __init__(self, encoding: Encoding, p: int | str) -> None:
-        self.encoding = encoding
+        self.encoding, self.p = encoding, p
         self.vocabularies = [
             Vocabulary(encoding, table, term_width(p, len(attributes)))
             for table, attributes in encoding.attributes.items()

@@ -13,6 +13,9 @@ from tallyfold.relational.dara.terms import Terms
 from tallyfold.relational.data.records import Records, batches
 
 MAX_SAMPLE = 5_000
+# The vectors are of use only if more than this share of the records can be compared with another.
+ENOUGH_COMPARABLE = 0.5
+_AUTO_WIDTHS: tuple[int | str, ...] = (1, 2, 3, "all")
 _PRODUCTS_PER_CALL = 200_000_000
 
 
@@ -31,6 +34,31 @@ def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     vectors = sparse.csr_array((weights, counts.indices, counts.indptr), counts.shape, copy=True)
     vectors.eliminate_zeros()
     return vectors
+
+
+def comparable_share(counts: sparse.csr_array) -> float:
+    """The share of records that hold a term which some other records hold too, but not all.
+
+    A term that every record holds has no weight, and one that a single record holds links it to
+    nobody. A record with only such terms has a cosine of 0 to every other.
+    """
+    holders = np.bincount(counts.indices, minlength=counts.shape[1])
+    linking = (holders > 1) & (holders < counts.shape[0])
+    return float(np.mean(counts @ linking > 0))
+
+
+def _learn_terms(
+    records: Records, encoding: Encoding, p: int | str
+) -> tuple[float, Terms, sparse.csr_array]:
+    """For "auto", the smallest p at which most records are comparable, or else the best p."""
+    tried = []
+    for width in _AUTO_WIDTHS if isinstance(p, str) and p == "auto" else [p]:
+        terms = Terms(encoding, width)
+        counts = terms.count(records, learn=True)
+        tried.append((comparable_share(counts), terms, counts))
+        if tried[-1][0] > ENOUGH_COMPARABLE:
+            break
+    return max(tried, key=lambda each: each[0])
 
 
 class VectorSpace:
@@ -52,8 +80,8 @@ class VectorSpace:
         if not records.tables:
             raise InputError("There is nothing to cluster: give at least one table in children.")
         sample_size = checks.whole("sample_size", sample_size, 2, MAX_SAMPLE)
-        self.terms = Terms(encoding or Encoding(records, bins, binning), p)
-        self.counts = self.terms.count(records, learn=True)
+        encoding = encoding or Encoding(records, bins, binning)
+        self.comparable, self.terms, self.counts = _learn_terms(records, encoding, p)
         self.idf = inverse_document_frequency(self.counts)
         self.vectors = tf_idf(self.counts, self.idf)
         self.sample = np.arange(len(records))

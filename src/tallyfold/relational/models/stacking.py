@@ -150,7 +150,8 @@ class StackedEnsemble:
         ):
             rows = np.setdiff1d(order, part)
             sizes = np.bincount(classes[rows])
-            rows = rows[sizes[classes[rows]] > 1]  # Early stopping splits every class.
+            # Early stopping sets aside a part of each class, so a class needs two records.
+            rows = rows[sizes[classes[rows]] > 1]
             if not 1 < np.count_nonzero(sizes > 1) <= len(rows) // 20:
                 return {}
             model = HistGradientBoostingClassifier(

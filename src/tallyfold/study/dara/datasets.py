@@ -12,6 +12,7 @@ from tallyfold.common.errors import InputError
 from tallyfold.relational.data.database import Database
 from tallyfold.relational.data.records import Records
 from tallyfold.relational.data.schema import Lookup, Table
+from tallyfold.relational.io.description import input_files
 from tallyfold.relational.io.loading import load
 from tallyfold.study.data.prepared import Prepared, origins_of_files
 from tallyfold.study.job import Job
@@ -36,6 +37,7 @@ class DataSet:
     classes: np.ndarray
     class_names: list[str]
     cutoff: str | None = None
+    name: str | None = None  # Of a built-in data set.
 
     @cached_property
     def records(self) -> Records:
@@ -43,18 +45,13 @@ class DataSet:
         self.database.require_matches(self.target, records)
         return records
 
-    @cached_property
-    def has_bins(self) -> bool:
-        columns = (c for bags in self.records.tables.values() for c in bags.columns.values())
-        return any(column.levels is None for column in columns)
-
 
 def open_data(job: Job) -> tuple[DataSet | None, str | None, Origins]:
     """The job's data set or else the reason why it cannot be had, and where it came from."""
     settings = job.settings
     if settings["description"] is not None:
         data = own(settings["title"], settings["description"])
-        return data, None, origins_of_files(job.inputs["files"])
+        return data, None, origins_of_files(input_files(settings["description"]))
     prepared = Prepared.open(job.input("about"))
     return built_in(settings["name"], prepared), prepared.missing, prepared.origins
 
@@ -75,7 +72,8 @@ def built_in(name: str, prepared: Prepared) -> DataSet | None:
     else:
         children = {"conformation": prepared.table("conformations")}
         target, names = molecules[[KEY]], ["other", "musk"]
-    return DataSet(target, Database(children, KEY), molecules["label"].to_numpy(int), names)
+    classes = molecules["label"].to_numpy(int)
+    return DataSet(target, Database(children, KEY), classes, names, name=name)
 
 
 def own(title: str, description: Mapping[str, Any]) -> DataSet:

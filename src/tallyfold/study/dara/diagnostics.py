@@ -3,13 +3,12 @@
 As a stage, this module writes the map of one data set.
 """
 
-from collections.abc import Collection
-
 import numpy as np
 
+from tallyfold.relational.dara.search import SEARCHES
 from tallyfold.study.dara.datasets import open_data
 from tallyfold.study.dara.fold import Fold
-from tallyfold.study.dara.methods.slides import search
+from tallyfold.study.dara.methods.slides import searched
 from tallyfold.study.dara.plan import Setting
 from tallyfold.study.job import Job, run
 from tallyfold.study.rows import Row, write_runs
@@ -24,20 +23,20 @@ def main(job: Job) -> None:
     write_runs(job, [{"data": job.settings["title"]} | row for row in rows], origins)
 
 
-def convergence(whole: Fold, setting: Setting, methods: Collection[str]) -> list[Row]:
-    """The best fitness so far in each generation of these methods' searches, on all the records."""
+def convergence(whole: Fold, setting: Setting) -> list[Row]:
+    """SSGA-DARA's best fitness so far in each generation of each search, on all the records."""
+    found = {name: searched(whole, whole.data.classes, setting, name) for name in SEARCHES}
     return [
-        {"method": method, "seed": whole.seed, "generation": generation, "fitness": fitness}
-        for method, classes in (("ga", None), ("ssga", whole.data.classes))
-        if method in methods
-        for generation, fitness in enumerate(search(whole, classes, setting).history)
+        {"search": name, "seed": whole.seed, "generation": generation, "fitness": fitness}
+        for name, clustering in found.items()
+        for generation, fitness in enumerate(clustering.history)
     ]
 
 
 def record_map(whole: Fold, setting: Setting) -> list[Row]:
     """Each clustered record's SSGA-DARA cluster, its class, and its place in the plane."""
     data, space = whole.data, whole.vectors(setting).space
-    clusters = search(whole, data.classes, setting).labels
+    clusters = searched(whole, data.classes, setting).labels
     return [
         {"x": x, "y": y, "cluster": cluster, "class_code": code, "class": data.class_names[code]}
         for (x, y), cluster, code in zip(

@@ -1,7 +1,7 @@
 """What a method is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,13 +22,13 @@ SPACE = ("p", "bins", "binning")
 class Summary:
     """One row per record, the training records first, in the form that J48 takes.
 
-    With `clusters` found, the last attribute is the cluster. `k` is the number asked for.
+    With `clusters` found, the last attribute is the cluster. `facts` become columns of the results.
     """
 
     values: np.ndarray
     arity: Sequence[int]
     clusters: int | None = None
-    k: int | None = None
+    facts: Mapping[str, object] = field(default_factory=dict)
 
     def beside(self, other: "Summary") -> "Summary":
         values = np.hstack([self.values, other.values])
@@ -95,8 +95,8 @@ class Method:
 
     It returns summaries for J48 to learn from, whose accuracies are averaged. If it `predicts`,
     it returns the test records' classes instead, and runs under the held-out protocol alone.
-    `setting` holds only the keys in `reads`, so settings that agree on them share their runs.
-    A method that is not `supervised` is given None for the classes.
+    `setting` holds only the keys in `reads`. A method that is not `supervised` is given None for
+    the classes. One that is `recorded` exists only for the built-in data sets.
     """
 
     label: str
@@ -105,3 +105,4 @@ class Method:
     reads: Sequence[str] = ()
     supervised: bool = False
     predicts: bool = False
+    recorded: bool = False

@@ -4,27 +4,20 @@ held-out: bins, vocabulary, idf, clusters and tree are all fitted on the trainin
 cluster-once: all records are summarised once, labels in hand, and only the tree is validated.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from tallyfold.common.errors import InputError
+from tallyfold.relational.dara.fitness import gini
 from tallyfold.relational.j48 import tree as j48_tree
 from tallyfold.study.dara.datasets import DataSet
 from tallyfold.study.dara.fold import Fold, Method, Summary
-from tallyfold.study.dara.plan import (
-    CLUSTER_ONCE,
-    FOLDS,
-    HELD_OUT,
-    LEAVE_ONE_OUT,
-    REAL,
-    SHUFFLED,
-    Setting,
-)
+from tallyfold.study.dara.plan import AS_SLIDES, HELD_OUT, ONCE, Evaluation, Setting
 from tallyfold.study.rows import Row
 
-MAX_LEAVE_ONE_OUT = 1_000  # Records. Beyond it only the folds are run.
+MAX_LEAVE_ONE_OUT = 1_000  # Records. Beyond it, the folds take its place.
 
 
 class Repeat:
@@ -46,56 +39,59 @@ class Repeat:
         shuffled, random = data.classes.copy(), np.random.default_rng(seed)
         for fold in self.folds:
             shuffled[fold.test] = random.permutation(shuffled[fold.test])
-        self.labels = {REAL: data.classes, SHUFFLED: shuffled}
+        self.labels = {"real": data.classes, "shuffled": shuffled}
 
-    def run(self, method: Method, setting: Setting, controls: bool) -> list[Row]:
-        """A row per fold and protocol. `controls` adds shuffled labels and leave-one-out.
+    def run(self, method: Method, setting: Setting, wanted: Collection[Evaluation]) -> list[Row]:
+        """A row for each evaluation and fold. Leave-one-out has one row in all."""
+        if len(self.whole.train) > MAX_LEAVE_ONE_OUT:
+            wanted = list(dict.fromkeys(ONCE if each == AS_SLIDES else each for each in wanted))
+        held_out = [each for each in wanted if each.protocol == HELD_OUT.protocol]
+        once = [each for each in wanted if each not in held_out]
+        return [*self._held_out(method, setting, held_out), *self._once(method, setting, once)]
 
-        Where labels can leak, the shuffled ones are run in any case.
-        """
-        rows = list(self._held_out(method, setting, [REAL, SHUFFLED] if controls else [REAL]))
-        if not method.predicts:
-            kinds = [REAL, SHUFFLED] if controls or method.supervised else [REAL]
-            rows += self._cluster_once(method, setting, kinds, controls)
-        return rows
-
-    def _held_out(self, method: Method, setting: Setting, kinds: list[str]) -> Iterator[Row]:
+    def _held_out(
+        self, method: Method, setting: Setting, wanted: list[Evaluation]
+    ) -> Iterator[Row]:
         for number, fold in enumerate(self.folds):
-            for kind, result in self._results(method, setting, fold, kinds):
-                classes = self.labels[kind]
+            for evaluation, result in self._results(method, setting, fold, wanted):
+                classes = self.labels[evaluation.labels]
                 if isinstance(result, Summary):
                     # The test rows' labels are left at 0: the learner is not even shown them.
                     known = np.pad(classes[fold.train], (0, len(fold.test)))
                     test = np.arange(len(fold.train), len(known))
                     [predicted] = _predict(result, known, [test], setting)
+                    facts = _facts(result, classes[fold.train])
                 else:
-                    predicted = result
-                yield _row(HELD_OUT, kind, number, result, predicted == classes[fold.test])
+                    predicted, facts = result, {}
+                yield _row(evaluation, number, predicted == classes[fold.test]) | facts
 
-    def _cluster_once(
-        self, method: Method, setting: Setting, kinds: list[str], leave_one_out: bool
-    ) -> Iterator[Row]:
+    def _once(self, method: Method, setting: Setting, wanted: list[Evaluation]) -> Iterator[Row]:
         tests = [fold.test for fold in self.folds]
-        for kind, summary in self._results(method, setting, self.whole, kinds):
+        for evaluation, summary in self._results(method, setting, self.whole, wanted):
             assert isinstance(summary, Summary)
-            classes = self.labels[kind]
-            for number, predicted in enumerate(_predict(summary, classes, tests, setting)):
-                yield _row(CLUSTER_ONCE, kind, number, summary, predicted == classes[tests[number]])
-            if leave_one_out and kind == REAL and len(classes) <= MAX_LEAVE_ONE_OUT:
-                predicted = _leave_one_out(summary, classes, setting)
-                yield _row(CLUSTER_ONCE, kind, None, summary, predicted == classes)
+            classes = self.labels[evaluation.labels]
+            if evaluation == AS_SLIDES:
+                right = [_leave_one_out(summary, classes, setting) == classes]
+            else:
+                predicted = _predict(summary, classes, tests, setting)
+                right = [
+                    found == classes[test] for found, test in zip(predicted, tests, strict=True)
+                ]
+            facts = _facts(summary, classes)
+            yield from (_row(evaluation, number, each) | facts for number, each in enumerate(right))
 
     def _results(
-        self, method: Method, setting: Setting, fold: Fold, kinds: list[str]
-    ) -> Iterator[tuple[str, Summary | np.ndarray]]:
-        """What the method makes of a fold. If it reads no labels, shuffling them changes none."""
-        made = None
-        for kind in kinds:
-            if made is None or method.supervised:
-                classes = self.labels[kind][fold.train] if method.supervised else None
-                made = method.run(fold, classes, setting)
-            for result in [np.asarray(made)] if method.predicts else made:
-                yield kind, result
+        self, method: Method, setting: Setting, fold: Fold, wanted: list[Evaluation]
+    ) -> Iterator[tuple[Evaluation, Summary | np.ndarray]]:
+        """What the method makes of a fold. It runs once for each set of labels that it reads."""
+        made = {}
+        for evaluation in wanted:
+            labels = evaluation.labels if method.supervised else None
+            if labels not in made:
+                classes = None if labels is None else self.labels[labels][fold.train]
+                made[labels] = method.run(fold, classes, setting)
+            for result in [np.asarray(made[labels])] if method.predicts else made[labels]:
+                yield evaluation, result
 
 
 def _predict(
@@ -121,16 +117,13 @@ def cluster_vote(clusters: np.ndarray, classes: np.ndarray, test: np.ndarray) ->
     return (votes + votes.sum(axis=0) / len(classes)).argmax(axis=1)[clusters[test]]
 
 
-def _row(
-    protocol: str, labels: str, fold: int | None, result: Summary | np.ndarray, right: np.ndarray
-) -> Row:
-    return {
-        "protocol": protocol,
-        "validation": LEAVE_ONE_OUT if fold is None else FOLDS,
-        "labels": labels,
-        "fold": fold or 0,
-        "k": getattr(result, "k", None),
-        "clusters": getattr(result, "clusters", None),
-        "tested": len(right),
-        "correct": int(right.sum()),
-    }
+def _facts(summary: Summary, classes: np.ndarray) -> Row:
+    """What shows whether the clustering did its work. `classes` are the training records'."""
+    if summary.clusters is None:
+        return {}
+    impurity = gini(summary.values[: len(classes), -1], classes)
+    return {"clusters": summary.clusters, "impurity": impurity, **summary.facts}
+
+
+def _row(evaluation: Evaluation, fold: int, right: np.ndarray) -> Row:
+    return evaluation._asdict() | {"fold": fold, "tested": len(right), "correct": int(right.sum())}

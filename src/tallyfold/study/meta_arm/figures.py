@@ -1,4 +1,4 @@
-"""The meta-ARM figures: an overview, and one per sweep."""
+"""The meta-ARM figures: those of the crossed grid, an overview, and one per sweep."""
 
 from collections.abc import Iterator
 
@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from tallyfold.study.job import Job, run
-from tallyfold.study.meta_arm.grid import points, sweeps
-from tallyfold.study.meta_arm.runs import BENCH_MARK, GENERATORS, TIMES, Runs
+from tallyfold.study.meta_arm.crossed_figures import rtd_ratios, winners
+from tallyfold.study.meta_arm.grid import crossed, points, sweeps
+from tallyfold.study.meta_arm.runs import BENCH_MARK, BRUTE_FORCE, GENERATORS, TIMES, Runs
 from tallyfold.study.report.figures import (
     COLUMN,
     CaptionedFigure,
@@ -37,7 +38,7 @@ _PANELS = {
     "merge_seconds": "Merge alone, ms",
     "total_seconds": "With local mining, ms",
     "slow_seconds": "Slow link (model), ms",
-    "rtd_entries": "RTD entries",
+    "rtd_entries": "RTD / Brute Force",
 }
 _MOST_TICKS = 4
 
@@ -53,11 +54,15 @@ def figures(runs: Runs) -> Iterator[CaptionedFigure]:
     for name in runs.additions:
         if not runs.values("local_seconds", name).any():
             dagger += f" {runs.labels[name]} mines as it merges, so its merge is all of its work."
+    if crossed(runs.settings, runs.settings["generators"][0]):
+        if BRUTE_FORCE in runs.labels:
+            yield rtd_ratios(runs)
+        yield winners(runs)
     yield CaptionedFigure(
         "overview",
         "Speed against the bench mark",
         "Each algorithm's speed as a multiple of the bench mark's: a geometric mean over the whole "
-        f"grid, with its {level} interval. Right of the line, merging pays.{dagger}",
+        f"grid, with its {level} interval. The line is the bench mark.{dagger}",
         _overview(runs),
     )
     for key in sweeps(runs.settings, runs.settings["generators"][0]):
@@ -65,7 +70,7 @@ def figures(runs: Runs) -> Iterator[CaptionedFigure]:
             f"sweep_{key}",
             f"Sweep: {_AXES[key].lower()}",
             f"Geometric means over {runs.settings['seeds']} data sets with {level} intervals, on "
-            "log scales; lower is better. Other settings are the base point's. Markers are set a "
+            "log scales. Other settings are the base point's. Markers are set a "
             "little apart. The intervals, cut off at a panel's edge, include the variation between "
             f"data sets, which the paired tests remove.{dagger}",
             _sweep(runs, key),
@@ -111,7 +116,9 @@ def _sweep(runs: Runs, key: str) -> Figure:
             axes.set_yscale("log")
             for name, shift in zip(names, np.linspace(-0.03, 0.03, len(names)), strict=True):
                 beside = _shifted(values, shift)
-                estimates = [runs.estimate(logs) for logs in runs.logs(measure, name)[places]]
+                logs = runs.logs(measure, name)
+                logs = logs if measure in TIMES else logs - runs.logs(measure, BRUTE_FORCE)
+                estimates = list(map(runs.estimate, logs[places]))
                 mean, bars = _spread(estimates, 1e3 if measure in TIMES else 1)
                 axes.plot(beside, mean, markersize=3.5, linewidth=0.9, **style(name))
                 # Left out of the axis limits, which a wide interval would otherwise set.

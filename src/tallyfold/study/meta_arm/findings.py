@@ -1,16 +1,22 @@
-"""Gathers the meta-ARM study's claims, tables and choices."""
+"""The stage that gathers the meta-ARM study's claims, tables and choices."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from tallyfold.study.job import Job, run
-from tallyfold.study.meta_arm.claims import ENOUGH, added_claims, thesis_claims
-from tallyfold.study.meta_arm.grid import sweeps
+from tallyfold.study.meta_arm.claims import ENOUGH, claim, own_questions, thesis_questions
+from tallyfold.study.meta_arm.grid import CROSSED, sweeps
 from tallyfold.study.meta_arm.outputs import HEADLINE
-from tallyfold.study.meta_arm.runs import GENERATORS, Runs
+from tallyfold.study.meta_arm.runs import APRIORI, GENERATORS, LITERAL, Runs
 from tallyfold.study.meta_arm.tables import tables
-from tallyfold.study.report.findings import Choice, Findings, Provenance
+from tallyfold.study.report.findings import Choice, Findings, Provenance, Verdict
+from tallyfold.study.report.wording import counted, listed, number_of_tests, tally
 from tallyfold.study.rows import read_runs
+
+CITATION = (
+    "Kamal Ali Albashiri. An Investigation into the Issues of Multi-Agent Data Mining. PhD thesis, "
+    "University of Liverpool, February 2010. Technical report ULCS-10-004. Section 5.4."
+)
 
 
 def main(job: Job) -> None:
@@ -18,68 +24,97 @@ def main(job: Job) -> None:
     runs = Runs(rows.to_pandas(), config)
     finished = runs.frame[runs.frame["status"] == "ok"]
     missing = runs.frame[runs.frame["status"] == "not run"]
+    questions = thesis_questions(runs)
+    claims = [claim(runs, question) for question in questions]
+    additions = [claim(runs, question) for question in own_questions(runs)]
+    described = list(tables(runs, questions))
+    conclusion = [tally(claims, "the thesis's")]
+    if any(each.verdict == Verdict.IN_PART for each in claims):
+        conclusion.append("Where a claim holds in part, its verdict says on what kind of data.")
     Findings(
         title="Meta ARM",
+        citation=CITATION,
         summary=(
-            "Section 5.4 of Albashiri's thesis merges frequent itemsets mined at separate "
-            "sources, returning to the data (RTD) for the counts that are missing. "
-            f"Here {len(runs.labels)} algorithms ran at {len(runs.places)} points of generated "
-            f"data, on {config['seeds']} data sets at each. All {len(finished):,} finished "
-            "runs were checked to find the same itemsets and counts as the others on their data."
-            + " So few data sets give the tests little power."
-            * (config["seeds"] < 10)
+            "Meta ARM merges frequent itemsets that were mined at separate sites, returning to the "
+            "data (RTD) for the counts that are missing. Here "
+            f"{counted(len(runs.labels), 'algorithm')} "
+            f"ran at {counted(len(runs.places), 'point')} of generated data, with "
+            f"{counted(config['seeds'], 'seed')} at each. In all {len(finished):,} finished runs, "
+            "the algorithms found the same itemsets and counts on the same data."
         ),
         seeds=f"0 to {config['seeds'] - 1}",
-        claims=thesis_claims(runs),
-        tables=list(tables(runs)),
-        choices=choices(config),
+        claims=claims,
+        tables=described,
+        choices=choices(config, runs),
         provenance=Provenance.of(job, rows, origins),
         headline=HEADLINE,
-        additions=added_claims(runs),
+        additions=additions,
         not_run={f"Meta ARM on {row.data}": row.reason for row in missing.itertuples()},
+        caveats=[
+            "The thesis's own experiments (section 5.8) were not available. The grid is ours, and "
+            "a share of its points says nothing of how common such data is.",
+            *(["With fewer than 10 seeds, the tests have little power."] * (config["seeds"] < 10)),
+            number_of_tests(runs.tester),
+        ],
+        conclusion=conclusion,
     ).save(job.output("findings"))
 
 
-def choices(settings: Mapping[str, Any]) -> list[Choice]:
+def choices(settings: Mapping[str, Any], runs: Runs) -> list[Choice]:
     base = ", ".join(f"{key.replace('_', ' ')} {n:,.12g}" for key, n in settings["base"].items())
     swept = "; ".join(
         f"{key} {getattr(points[0], key):,.12g} to {getattr(points[-1], key):,.12g}"
         for key, points in sweeps(settings, settings["generators"][0]).items()
     )
-    return [
+    grid = settings["crossed"]
+    crossed = "; ".join(f"{key} {listed(f'{v:,.12g}' for v in grid[key])}" for key in CROSSED)
+    found = [
         Choice(
-            "Which data?",
-            f"Generators: {' and '.join(GENERATORS[name] for name in settings['generators'])}. "
-            f"Base point: {base}. Sweeps, one setting at a time: {swept or 'none'}.",
-            "The thesis's experiments (section 5.8) were not available. It swept sources, records "
-            "and attributes; every value here is ours.",
+            "The thesis's sites are agents that exchange messages.",
+            "They share one process. The cost of a network is a model: a round trip per round, and "
+            "every byte through the coordinator's link.",
+            "Rounds and bytes are then measured exactly, whatever the network.",
+            departs=True,
         ),
         Choice(
-            "Does Apriori ask about a candidate that no site's tree holds?",
-            "Both readings are run: Apriori skips it, and Apriori (literal) asks.",
-            "Such a candidate cannot be frequent, and the text leaves it open. If it is skipped, "
-            "Apriori's lists can never be longer than Brute Force's.",
+            "Which data?",
+            f"Generators: {listed(GENERATORS[name] for name in settings['generators'])}. "
+            f"Base point: {base}. Sweeps, one setting at a time: {swept or 'none'}."
+            + f" Crossed, at {grid['records']:,} records: {crossed}."
+            * all(map(grid.get, CROSSED)),
+            "Every value is ours. Pruning early can save only where sites disagree on what is "
+            "frequent, so the grid must reach such sites.",
         ),
         Choice(
             "What is timed?",
-            f"The merge alone, and with the sites' own mining ({settings['miner']}). Building "
-            "P-trees is not. Runs go one at a time, after a warm-up, in shuffled order.",
-            "The thesis takes the local results as given, and stores its data as P-trees. All "
+            "The merge alone, for the thesis's claim. Building P-trees is not. Runs go one at a "
+            "time, after a warm-up, in shuffled order.",
+            "The thesis takes the sites' own results as given, and stores its data as P-trees. All "
             "algorithms count with the same kernels.",
         ),
         Choice(
-            "What does the network cost?",
-            "A model: a round trip per round, and every byte through the coordinator's link.",
-            "The sites share one process, so rounds and bytes are measured but cost no time.",
-        ),
-        Choice(
             "When is a claim reproduced?",
-            f"When it holds in at least {ENOUGH:.0%} of its tests, one per point and algorithm. If "
-            f"it fails in as many it is not reproduced, and otherwise it is reproduced in part.",
+            f"When it holds in at least {ENOUGH:.0%} of the tests in which it could. If it fails "
+            "in as many it is not reproduced, and otherwise it is reproduced in part.",
             "The thesis makes its claims without conditions, but a strict test can miss a real "
-            "effect at a few points. A verdict is about this grid, not about all data.",
+            "effect at a few points.",
         ),
     ]
+    if settings["miner"] != "apriori-tfp":
+        choice = f"They use the miner {settings['miner']}."
+        found.append(
+            Choice("The thesis's sites use Apriori-TFP.", choice, "The config says so.", True)
+        )
+    if APRIORI in runs.labels:
+        found.append(
+            Choice(
+                "Does Apriori ask about a candidate that no site's tree holds?",
+                "No."
+                + " “Apriori (literal)” does, and is run beside it." * (LITERAL in runs.labels),
+                "Such a candidate cannot be frequent, and the text can be read either way.",
+            )
+        )
+    return found
 
 
 if __name__ == "__main__":

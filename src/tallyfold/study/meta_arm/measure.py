@@ -15,9 +15,11 @@ from tallyfold.itemsets.counted import Counted
 from tallyfold.itemsets.generators import quest
 from tallyfold.itemsets.merges import MERGES
 from tallyfold.itemsets.merges.coordinator import Coordinator
+from tallyfold.itemsets.merges.fusion import TreeWalk, union
 from tallyfold.itemsets.merges.meter import Meter
 from tallyfold.itemsets.sites.local import LocalSite
 from tallyfold.itemsets.sites.open import site_class
+from tallyfold.itemsets.sites.protocol import LocalTree
 from tallyfold.itemsets.transactions import Transactions
 from tallyfold.study.rows import Row
 
@@ -72,6 +74,7 @@ def _measure(harness: Harness, sites: Sequence[LocalSite], support: float, title
     if any(MERGES[name].uses_local_trees for name in harness.algorithms):
         local, local_seconds = _timed(coordinator.mine_locally)
     rows, first = {}, None
+    somewhere = _frequent_somewhere(local) if isinstance(local, list) else None
     for name in random.Random(title).sample(harness.algorithms, len(harness.algorithms)):
         uses_trees = MERGES[name].uses_local_trees
         if uses_trees and isinstance(local, LimitError):
@@ -90,10 +93,27 @@ def _measure(harness: Harness, sites: Sequence[LocalSite], support: float, title
         rows[name] = (
             harness.row(name, "ok")
             | {"itemsets": len(found.counts), "levels": int(found.lengths.max(initial=0))}
+            | (_disputed(somewhere, found) if somewhere is not None else {})
             | asdict(coordinator.meter.traffic)
             | {"local_seconds": before, "merge_seconds": seconds, "total_seconds": before + seconds}
         )
     return [rows[name] for name in harness.algorithms]
+
+
+def _frequent_somewhere(trees: Sequence[LocalTree]) -> list[int]:
+    """For each length from 1, how many itemsets are frequent at one site or more."""
+    walk, sizes = TreeWalk(trees), list[int]()
+    while len(keys := union(walk.offers())):
+        walk.keep(keys, 1 + sum(sizes))
+        sizes.append(len(keys))
+    return sizes
+
+
+def _disputed(somewhere: list[int], found: Counted) -> Row:
+    """How many of those are not frequent overall. Only they give a merge something to prune."""
+    items, pairs = np.array([*somewhere, 0, 0][:2]) - np.bincount(found.lengths, minlength=3)[1:3]
+    in_all = sum(somewhere) - len(found.counts)
+    return {"disputed_items": items, "disputed_pairs": pairs, "disputed_itemsets": in_all}
 
 
 def _merge(name: str, coordinator: Coordinator) -> Counted:

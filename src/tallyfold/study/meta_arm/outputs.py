@@ -3,13 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-HEADLINE = ["time", "traffic", "real_time", "real_traffic", "overview"]
+HEADLINE = ["verdicts", "time", "traffic", "real_traffic", "rtd_ratios", "winners"]
+LISTINGS: list[str] = []
 
 
 def table_names(config: Mapping[str, Any]) -> list[str]:
     return [
+        "verdicts",
         "time",
         "traffic",
+        "volume",
+        *(["real_time", "real_traffic", "real_volume"] if config["datasets"] else []),
         "time_tests",
         "traffic_tests",
         "pairwise_merge_time",
@@ -17,10 +21,10 @@ def table_names(config: Mapping[str, Any]) -> list[str]:
         "pairwise_rtd",
         "added_time",
         "added_traffic",
-        *(["real_time", "real_traffic"] if config["datasets"] else []),
         "refusals",
     ]
 
 
 def figure_names(config: Mapping[str, Any]) -> list[str]:
-    return ["overview", *(f"sweep_{key}" for key, values in config["sweeps"].items() if values)]
+    sweeps = [f"sweep_{key}" for key, values in config["sweeps"].items() if values]
+    return ["rtd_ratios", "winners", "overview", *sweeps]

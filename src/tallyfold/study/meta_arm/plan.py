@@ -22,11 +22,12 @@ def partition_settings(config: Config, generator: str, seed: int) -> dict[str, A
 
 def generated_settings(config: Config, generator: str, seed: int) -> dict[str, Any]:
     grid = partition_settings(config, generator, seed) | {"sweeps": config["sweeps"]}
-    return grid | _timing(config)
+    return grid | {"crossed": config["crossed"]} | _timing(config)
 
 
 def real_settings(config: Config, name: str, seed: int) -> dict[str, Any]:
-    return {"dataset": datasets(config)[name], "seed": seed} | _timing(config)
+    dataset = {key: value for key, value in datasets(config)[name].items() if key != "seeds"}
+    return {"dataset": dataset, "seed": seed} | _timing(config)
 
 
 def _timing(config: Config) -> dict[str, Any]:

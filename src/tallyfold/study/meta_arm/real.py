@@ -24,7 +24,7 @@ def main(job: Job) -> None:
         prepared = Prepared.open(job.input("about"))
         paths, missing, origins = [prepared.path("baskets")], prepared.missing, prepared.origins
     else:
-        paths, missing = job.inputs["files"], None
+        paths, missing = list(map(Path, dataset["files"])), None
         origins = origins_of_files(paths)
     if missing:
         rows = harness.not_run(missing)

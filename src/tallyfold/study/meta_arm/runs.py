@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tallyfold.study.statistics import Estimate, estimate
+from tallyfold.study.statistics import Estimate, Tester, estimate
 
 BENCH_MARK, BRUTE_FORCE, APRIORI, LITERAL = "benchmark", "brute-force", "apriori", "apriori-literal"
 HYBRIDS = ("hybrid-1", "hybrid-2")
@@ -33,7 +33,9 @@ COUNTS = {
     "passes": "Passes",
     "itemsets": "Itemsets found",
 }
-MEASURES = [*TIMES, *COUNTS, "local_seconds", "levels"]
+# How many items, pairs and itemsets in all are frequent at some site but not overall.
+DISPUTED = ("disputed_items", "disputed_pairs", "disputed_itemsets")
+MEASURES = [*TIMES, *COUNTS, "local_seconds", "levels", *DISPUTED]
 
 Place = tuple[str, str]  # A generator, and the name of one of its points.
 
@@ -68,7 +70,8 @@ class Runs:
             frame[f"{link}_seconds"] = frame["total_seconds"] + link_seconds(
                 frame["rounds"], frame["bytes_sent"], **line
             )
-        self.frame = frame
+        self.frame, self.tester = frame, Tester(self.alpha)
+        self._contrasts: dict[tuple[str, str, str], Contrast] = {}
         self.generated = frame[frame["generator"].notna()]
         self.real = frame[frame["generator"].isna()]
         self.labels: dict[str, str] = dict(zip(frame["algorithm"], frame["label"], strict=True))
@@ -96,11 +99,15 @@ class Runs:
         return estimate(values[np.isfinite(values)], self.alpha)
 
     def contrast(self, measure: str, one: str, other: str) -> Contrast:
-        gains = self.logs(measure, other) - self.logs(measure, one)
-        tests = zip(self.places, map(self.estimate, gains), strict=True)
-        # Points of one seed share partitions, so the seed is the independent unit.
-        by_seed = np.ma.masked_invalid(gains).mean(axis=0).filled(np.nan)
-        return Contrast({place: t for place, t in tests if t.n > 1}, self.estimate(by_seed))
+        if (key := (measure, one, other)) not in self._contrasts:
+            gains = self.logs(measure, other) - self.logs(measure, one)
+            pairs = zip(self.places, gains, strict=True)
+            tests = {place: self.tester.test((key, place), row) for place, row in pairs}
+            # Points of one seed share partitions, so the seed is the independent unit.
+            by_seed = np.ma.masked_invalid(gains).mean(axis=0).filled(np.nan)
+            tested = {place: test for place, test in tests.items() if test.n > 1}
+            self._contrasts[key] = Contrast(tested, self.tester.test(key, by_seed))
+        return self._contrasts[key]
 
     def marked(self, algorithm: str) -> str:
         """The label, with a dagger if the algorithm is not the thesis's."""

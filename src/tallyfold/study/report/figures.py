@@ -32,7 +32,11 @@ _STYLES = {
     "k": (ORANGE, "o"),
     "ga": (BLUE, "s"),
     "ssga": (VERMILION, "^"),
+    "swap": (VERMILION, "*"),
     "majority": (GREY, "_"),
+    "relaggs": (BLACK, "<"),
+    "citation-knn": (SKY, ">"),
+    "mi-wrapper": (GREY, "p"),
     "aggregates": (PURPLE, "D"),
     "terms": (SKY, "v"),
     "target": (BLACK, "x"),
@@ -109,19 +113,19 @@ def save_figures(job: Job, figures: Iterable[CaptionedFigure]) -> None:
     captions, waiting = [], {path.stem: path for path in job.outputs["png"]}
     with mpl.rc_context(_LOOK):
         for drawn in figures:
-            _save(drawn.figure, waiting.pop(drawn.name))
+            _save(drawn.figure, waiting.pop(drawn.name), job.digest)
             described = {name: value for name, value in vars(drawn).items() if name != "figure"}
             captions.append(described | {"inches": drawn.figure.get_figwidth()})
         for path in waiting.values():
             blank = new_figure(COLUMN, 0.6)
             blank.text(0.5, 0.5, "Not run: there are no rows to draw.", ha="center", va="center")
-            _save(blank, path)
+            _save(blank, path, job.digest)
     write_text(job.output("captions"), json.dumps(captions, indent=1))
 
 
-def _save(figure: Figure, png: Path) -> None:
+def _save(figure: Figure, png: Path, digest: str) -> None:
     with atomic(png) as draft:
-        figure.savefig(draft, format="png", dpi=200)
+        figure.savefig(draft, format="png", dpi=200, metadata={"Settings digest": digest})
     figure.set_layout_engine("none")  # Keep that layout: working it out is most of the time.
     with atomic(png.with_suffix(".pdf")) as draft:
         figure.savefig(draft, format="pdf", metadata={"CreationDate": None})

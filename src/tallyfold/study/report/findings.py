@@ -4,10 +4,12 @@ import json
 import math
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from itertools import groupby
 from pathlib import Path
 from string import Formatter
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 
 from tallyfold.common.writing import write_text
@@ -20,36 +22,48 @@ class Verdict(StrEnum):
     REPRODUCED = "reproduced"
     IN_PART = "reproduced in part"
     ONLY_LEAKING = "only under the leaking protocol"
+    PART_LEAKING = "in part, and only under the leaking protocol"
     NOT_REPRODUCED = "not reproduced"
+    UNDECIDED = "undecided"
     NOT_RUN = "not run"
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`effect` gives the size in a sentence or two, and `evidence` names tables or figures."""
+    """`finding` is the verdict as one sentence, and `counts` are the sentences behind it.
+
+    `place` says where the source makes the claim. `evidence` names tables or figures.
+    """
 
     text: str
+    place: str
     verdict: Verdict
-    effect: str
+    finding: str
+    counts: list[str]
     evidence: list[str]
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Something that the source leaves open, what was chosen, and why."""
+    """What was done about one question, and why. Unless it `departs`, the source leaves it open."""
 
     question: str
     choice: str
     reason: str
+    departs: bool = False
 
 
 @dataclass(frozen=True)
 class Column:
-    """`template` formats a row's fields, as in "{mean:.1f} ± {sd:.1f}"."""
+    """`template` formats a row's fields, as in "{mean:.1f} ± {sd:.1f}".
+
+    If the column is `ranked`, its first field competes to be shown in bold as the best.
+    """
 
     header: str
     template: str
     left: bool = False
+    ranked: bool = False
 
     @property
     def fields(self) -> list[str]:
@@ -63,10 +77,26 @@ class Column:
             return status if isinstance(status, str) and status != "ok" else "–"
         return self.template.format_map(row)
 
+    def shown_value(self, row: Row) -> float:
+        """The first field as it is printed, so that values which look equal rank equal."""
+        _, name, spec, _ = next(part for part in Formatter().parse(self.template) if part[1])
+        value = row.get(name or "")
+        return math.nan if value is None else float(format(value, (spec or "").replace(",", "")))
+
+
+class Cell(NamedTuple):
+    text: str
+    best: bool
+
 
 @dataclass(frozen=True)
 class Table:
-    """All text is plain. CSV holds the rows' own fields; the other formats hold the columns."""
+    """All text is plain. A table is meant to fit one column of a two-column paper.
+
+    Neighbouring rows for which the template `group` gives the same text stand under it as a
+    heading. `best` is "highest in row", "highest in column" or "lowest in column", where a column
+    means within a group. The CSV file holds the rows' own fields, or else `records`.
+    """
 
     name: str
     title: str
@@ -74,11 +104,47 @@ class Table:
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    group: str = ""
+    best: str = "highest in row"
+    records: list[Row] | None = None
     timed: bool = False  # Holds timings, so it differs from run to run.
+
+    @property
+    def full_caption(self) -> str:
+        """The caption, and what bold means."""
+        if not any(cell.best for _, rows in self.groups for row in rows for cell in row):
+            return self.caption
+        extreme, _, line = self.best.partition(" in ")
+        within = " of a group" * (line == "column" and bool(self.group))
+        return f"{self.caption} The {extreme} in each {line}{within} is in bold."
 
     @property
     def cells(self) -> list[list[str]]:
         return [[column.cell(row) for column in self.columns] for row in self.rows]
+
+    @property
+    def groups(self) -> list[tuple[str, list[list[Cell]]]]:
+        """Each group's heading, which may be empty, and its rows of cells."""
+        return [
+            (heading.strip(), self._marked(list(rows)))
+            for heading, rows in groupby(self.rows, self.group.format_map)
+        ]
+
+    def _marked(self, rows: list[Row]) -> list[list[Cell]]:
+        values = np.array(
+            [[c.shown_value(row) if c.ranked else np.nan for c in self.columns] for row in rows]
+        )
+        values = -values if self.best.startswith("lowest") else values
+        across: dict[str, Any] = {"axis": int(self.best.endswith("row")), "keepdims": True}
+        top, bottom = np.fmax.reduce(values, **across), np.fmin.reduce(values, **across)
+        best = (values == top) & (top > bottom)  # If all are equal, none is the best.
+        return [
+            [
+                Cell(column.cell(row), bool(is_best))
+                for column, is_best in zip(self.columns, marks, strict=True)
+            ]
+            for row, marks in zip(rows, best, strict=True)
+        ]
 
 
 @dataclass(frozen=True)
@@ -97,9 +163,11 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Findings:
-    """`additions` are claims for this project's own methods. `not_run` maps what to why.
+    """Everything that the report says about one study.
 
-    `headline` names the tables and figures that the report shows open, and that are published.
+    `claims` are the source's, and `additions` are this project's own questions. `headline` names
+    the tables and figures that the report shows open, and that are published. `listings` are rows
+    that are written only as CSV. `not_run` maps what was not run to why.
     """
 
     title: str
@@ -112,6 +180,10 @@ class Findings:
     headline: list[str] = field(default_factory=list)
     additions: list[Claim] = field(default_factory=list)
     not_run: dict[str, str] = field(default_factory=dict)
+    citation: str = ""
+    caveats: list[str] = field(default_factory=list)
+    conclusion: list[str] = field(default_factory=list)
+    listings: dict[str, list[Row]] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
         write_text(path, json.dumps(asdict(self), indent=1, default=lambda numpy: numpy.tolist()))

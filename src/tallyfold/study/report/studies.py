@@ -8,7 +8,7 @@ from typing import Any
 from tallyfold.study.job import Job
 from tallyfold.study.report.findings import Claim, Findings, Table, Verdict
 
-# There is nothing to reproduce about this project's own methods.
+# There is nothing to reproduce about this project's own questions.
 _OWN = {
     Verdict.REPRODUCED: "holds",
     Verdict.IN_PART: "holds in part",

@@ -1,4 +1,4 @@
-"""Renders each table of a study as CSV, Markdown and booktabs LaTeX. The report makes the HTML."""
+"""The stage that writes each table as CSV, Markdown and booktabs LaTeX."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from textwrap import wrap
 
 from tallyfold.common.writing import write_table, write_text
 from tallyfold.study.job import Job, log, run
-from tallyfold.study.report.findings import Findings, Table
+from tallyfold.study.report.findings import Cell, Findings, Table
 from tallyfold.study.rows import tidy
 
 _LATEX = str.maketrans(
@@ -25,6 +25,8 @@ _LATEX = str.maketrans(
         "]": "{]}",
         "*": "{*}",
         "–": "--",
+        "“": "``",
+        "”": "''",
         "●": r"$\bullet$",
         "○": r"$\circ$",
         "±": r"$\pm$",
@@ -35,25 +37,33 @@ _LATEX = str.maketrans(
         "≈": r"$\approx$",
         "→": r"$\rightarrow$",
         "†": r"\dag{}",
+        "‡": r"\ddag{}",
+        "§": r"\S{}",
+        "¶": r"\P{}",
         "√": r"$\surd$",
     }
 )
-_WRAP_AT = 36  # Characters in a cell beyond which its column becomes a paragraph.
+_WRAP_AT = 28  # Characters in a cell beyond which its column becomes a paragraph.
 
 
 def main(job: Job) -> None:
-    tables = {table.name: table for table in Findings.load(job.input("findings")).tables}
-    for path in job.outputs["csv"]:
-        save(tables[path.stem], path)
+    findings = Findings.load(job.input("findings"))
+    tables = {table.name: table for table in findings.tables}
+    for path in job.outputs["tex"]:
+        save(tables[path.stem], path, job.digest)
+    for path in job.outputs.get("listings", ()):
+        write_table(tidy(findings.listings[path.stem]), path)
 
 
-def save(table: Table, csv: Path) -> None:
-    """Write the three files, whose names differ only in their suffix."""
+def save(table: Table, tex: Path, digest: str) -> None:
+    """Write the four files, whose names differ only in their suffix."""
+    rows = table.rows if table.records is None else table.records
     headers = dict.fromkeys(field for column in table.columns for field in column.fields)
-    write_table(tidy(table.rows) if table.rows else tidy([headers])[:0], csv)
-    write_text(csv.with_suffix(".md"), to_markdown(table))
-    write_text(csv.with_suffix(".tex"), to_latex(table))
-    log.info("Wrote %s, of %d rows", csv.with_suffix(""), len(table.rows))
+    write_table(tidy(rows) if rows else tidy([headers])[:0], tex.with_suffix(".csv"))
+    write_text(tex.with_suffix(".md"), to_markdown(table))
+    write_text(tex.with_suffix(".tabular.tex"), to_tabular(table))
+    write_text(tex, f"% Settings digest {digest}\n{to_float(table)}")
+    log.info("Wrote %s, of %d rows", tex.with_suffix(""), len(table.rows))
 
 
 def markdown_text(text: str) -> str:
@@ -66,43 +76,73 @@ def latex_text(text: str) -> str:
 
 def to_markdown(table: Table) -> str:
     def line(cells: list[str]) -> str:
-        return "| " + " | ".join(map(markdown_text, cells)) + " |"
+        return "| " + " | ".join(cells + [""] * (len(table.columns) - len(cells))) + " |"
+
+    def cell(text: str, best: bool) -> str:
+        return f"**{markdown_text(text)}**" if best else markdown_text(text)
 
     grid = [
-        line([column.header for column in table.columns]),
+        line([markdown_text(column.header) for column in table.columns]),
         line([":--" if column.left else "--:" for column in table.columns]),
-        *map(line, table.cells),
     ]
-    heading = f"**{markdown_text(table.title)}.** {markdown_text(table.caption)}"
-    return "\n\n".join([heading, "\n".join(grid), *map(markdown_text, table.notes)]) + "\n"
+    for heading, rows in table.groups:
+        grid += [line([f"*{markdown_text(heading)}*"])] if heading else []
+        grid += [line([cell(*each) for each in row]) for row in rows]
+    caption = f"**{markdown_text(table.title)}.** {markdown_text(table.full_caption)}"
+    return "\n\n".join([caption, "\n".join(grid), *map(markdown_text, table.notes)]) + "\n"
 
 
-def to_latex(table: Table) -> str:
-    cells = table.cells
-    kinds, headers = "", []
+def to_tabular(table: Table) -> str:
+    """The bare tabular, for a manuscript that has its own float and caption."""
+    cells, kinds, headers = table.cells, [], []
     for index, column in enumerate(table.columns):
         width = max((len(row[index]) for row in cells), default=0)
         side = "l" if column.left else "r"
-        kinds += "p{16em}" if width > _WRAP_AT else side
-        lines = wrap(column.header, max(width, 10), break_long_words=False, break_on_hyphens=False)
+        kinds.append("p{8em}" if width > _WRAP_AT else side)
+        # A header is stacked until it is about as narrow as its column.
+        lines = wrap(column.header, max(width - 2, 4), break_long_words=False)
         stacked = r"\\".join(map(latex_text, lines))
-        headers.append(rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}")
+        headers.append(
+            rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"
+            if lines[1:]
+            else stacked
+        )
+    # The gaps are set here and not by \tabcolsep, so that the file is just a tabular.
+    gap = rf"@{{\hspace{{{min(0.9, 2.8 / max(len(kinds) - 1, 1)):.2f}em}}}}"
     lines = [
-        r"% Needs \usepackage{booktabs,graphicx}",
-        r"\begin{table}[htbp]",
-        r"\centering\small",
-        rf"\caption{{{latex_text(f'{table.title}. {table.caption}')}}}",
-        r"\label{tab:" + re.sub("[^a-zA-Z0-9]+", "-", table.name) + r"}\smallskip",
-        # The table goes into a box, which is shrunk only if it would not fit the page.
-        rf"\sbox0{{\begin{{tabular}}{{{kinds}}}",
+        r"% Needs \usepackage{booktabs}",
+        rf"\begin{{tabular}}{{@{{}}{gap.join(kinds)}@{{}}}}",
         r"\toprule",
         " & ".join(headers) + r" \\",
         r"\midrule",
-        *(" & ".join(map(latex_text, row)) + r" \\" for row in cells),
-        r"\bottomrule",
-        r"\end{tabular}}%",
+    ]
+    for number, (heading, rows) in enumerate(table.groups):
+        lines += [r"\addlinespace"] if number else []
+        if heading:
+            lines.append(
+                rf"\multicolumn{{{len(kinds)}}}{{@{{}}l@{{}}}}{{\itshape {latex_text(heading)}}} \\"
+            )
+        lines += [" & ".join(map(_latex_cell, row)) + r" \\" for row in rows]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"]) + "\n"
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = latex_text(re.sub(r"^-(?=\d)", "−", cell.text))
+    return rf"{{\fontseries{{b}}\selectfont {text}}}" if cell.best else text
+
+
+def to_float(table: Table) -> str:
+    tabular = to_tabular(table).partition("\n")[2].rstrip()
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table}[htbp]",
+        r"\centering",
+        rf"\caption{{{latex_text(f'{table.title}. {table.full_caption}')}}}",
+        r"\label{tab:" + re.sub("[^a-zA-Z0-9]+", "-", table.name) + r"}\smallskip",
+        # It is shrunk only if it would not fit, as with many data sets or long names.
+        rf"\sbox0{{{tabular}}}%",
         r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
-        r"\ifdim\dimexpr\ht0+\dp0>.8\textheight\sbox0{\resizebox*{!}{.8\textheight}{\usebox0}}\fi",
+        r"\ifdim\dimexpr\ht0+\dp0>.88\textheight\sbox0{\resizebox*{!}{.88\textheight}{\usebox0}}\fi",
         r"\usebox0",
         *(rf"\par\smallskip\raggedright\footnotesize {latex_text(note)}" for note in table.notes),
         r"\end{table}",

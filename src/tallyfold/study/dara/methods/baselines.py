@@ -5,7 +5,7 @@ import numpy as np
 from tallyfold.common.errors import LimitError
 from tallyfold.relational.features.aggregates import Aggregates
 from tallyfold.study.dara.fold import SPACE, Fold, Method, Summary
-from tallyfold.study.dara.plan import BASELINE, FLOOR, Setting
+from tallyfold.study.dara.plan import BASELINE, CONTROL, FLOOR, Setting
 
 MAX_TERM_CELLS = 20_000_000
 
@@ -37,5 +37,5 @@ def terms(fold: Fold, classes: None, setting: Setting) -> list[Summary]:
 
 MAJORITY = Method("Majority class", FLOOR, nothing)
 AGGREGATES = Method("Aggregates", BASELINE, aggregates)
-TERMS = Method("tf-idf terms", BASELINE, terms, SPACE)
-TARGET = Method("Own columns", BASELINE, own_columns)
+TERMS = Method("tf-idf terms", CONTROL, terms, SPACE)
+TARGET = Method("Own columns", CONTROL, own_columns)
