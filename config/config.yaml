@@ -8,7 +8,7 @@ alpha: 0.0025 # Of every one-sided test, as in the DARA slides.
 mirror: null # A folder that is read before the network. Also TALLYFOLD_MIRROR.
 offline: false # Never use the network. Also TALLYFOLD_OFFLINE=1.
 require_downloads: false # Stop when a file cannot be had, instead of marking its rows "not run".
-sources: null # A file to use in place of sources.yaml.
+sources: null # A file whose entries replace or add to those of sources.yaml.
 
 meta_arm:
   seeds: 10 # Generated data sets per point.

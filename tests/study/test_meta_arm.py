@@ -65,7 +65,7 @@ def test_the_default_grid_spans_the_promised_ranges():
 
 
 def test_the_hybrids_save_entries_only_where_the_sites_dispute_items(tmp_path):
-    crossed = {"records": 2000, "skew": [0, 1], "support": [0.02], "items": [20, 200]}
+    crossed = {"records": 2000, "skew": [0, 1], "support": [0.02, 0.2], "items": [20]}
     runs = run_generated(tmp_path, settings_with(crossed=crossed, seeds=1))
     entries = runs.pivot(index="point", columns="algorithm", values="rtd_entries")
     disputed = runs.groupby("point").disputed_items.first() > 0
@@ -205,7 +205,7 @@ def test_a_tie_counts_against_the_hybrids_only_where_they_had_something_to_prune
     tied = "point == 'base' and algorithm in ('brute-force', 'hybrid-1', 'hybrid-2')"
     claim = judged(invented(tied, "rtd_entries", 400))[3]
     assert claim.verdict == Verdict.IN_PART
-    assert claim.finding.endswith("at 100% of those with a skew of at least 1.")
+    assert claim.finding.endswith("in 100% of the tests with a skew of at least 1.")
     idle = judged(invented(tied, ["rtd_entries", *DISPUTED], [400, 0, 0, 0]))[3]
     assert idle.verdict == Verdict.REPRODUCED
 

@@ -222,6 +222,11 @@ def test_downloads_through_the_workflow(tmp_path):
         assert "Nothing to be done" in download("gone")
 
 
+def test_a_released_key_points_to_the_changelog(tmp_path):
+    output = run([*SNAKEMAKE, "-c1", "--config", "dara={grid: {p: [1]}}"], tmp_path, fails=True)
+    assert "'grid'" in output and "CHANGELOG.md" in output
+
+
 def test_a_typo_in_the_config_stops_before_any_job(tmp_path):
     output = run([*SNAKEMAKE, "-c1", "--config", "aplha=0.1"], tmp_path, fails=True)
     assert "Did you mean 'alpha'?" in output and "Traceback" not in output

@@ -21,7 +21,8 @@ try:
             config,
         )
     )
-    SOURCES = read_yaml(config["sources"] or workflow.source_path("../../config/sources.yaml"))
+    SOURCES = read_yaml(workflow.source_path("../../config/sources.yaml"))
+    SOURCES |= read_yaml(config["sources"]) if config["sources"] else {}
     check_meta_arm(config["meta_arm"], SOURCES)
     check_dara(config["dara"])
     CHECKSUMS = {path: sha256_of(path) for path in own_files(config)}

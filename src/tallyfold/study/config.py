@@ -24,7 +24,7 @@ def load_config(defaults: str | Path, schema: str | Path, overrides: Mapping[str
     config, rules = _overlay(read_yaml(defaults), overrides), read_yaml(schema)
     for error in list(schema_errors(config, rules)):
         _read_as_typed(config, error)
-    check_schema(config, rules, "config", "config/README.md")
+    check_schema(config, rules, "config", "config/README.md, or CHANGELOG.md for old keys")
     config["results"] = Path(config["results"]).expanduser().as_posix()
     config["mirror"] = config["mirror"] or os.environ.get("TALLYFOLD_MIRROR") or None
     if config["mirror"] and not Path(config["mirror"]).expanduser().is_dir():

@@ -97,6 +97,12 @@ def test_a_lead_over_only_one_rival_is_a_part():
     assert "against other alone" in third.finding
 
 
+def test_a_lead_over_a_rival_that_learned_nothing_is_no_part():
+    runs = planted(lambda run: {"ssga": 8, "one": 16}.get(run.method, 0))
+    floor = runs.query("method == 'other'").assign(method="majority", role="floor")
+    assert verdicts(pd.concat([runs, floor]))[2] == NO
+
+
 def test_no_significant_difference_is_not_sameness():
     assert verdicts(planted(lambda run: 0, noise=3, seeds=2))[1] == Verdict.UNDECIDED
 

@@ -126,7 +126,7 @@ def test_missing_files_are_marked_not_run_with_the_remedy(offline):
     assert set(rows.query("data == 'Mutagenesis B3'").status) == {"not run"}
     assert "TALLYFOLD_MIRROR" in found.not_run["Mutagenesis B3"]
     for name in ("table_1", "table_2", "accuracy", "differences", "leak", "baselines", "swap"):
-        assert any("not run" in row for row in table(found, name).cells)
+        assert name == "baselines" or any("not run" in row for row in table(found, name).cells)
         assert "TALLYFOLD_MIRROR" in " ".join(table(found, name).notes)
     assert all("on 1 data set" in claim.counts[0] for claim in found.claims)
 
@@ -148,6 +148,7 @@ def test_all_figures_and_evidence_that_exists(offline):
         ({"weights": [1, 100]}, "labels_purify", True),
         ({"weights": [1, 0]}, "labels_purify", False),
         ({"max_clusters": 2}, "k_below_cap", False),
+        ({"max_clusters": None}, "k_below_cap", True),
     ],
 )
 def test_a_check_sees_a_setting_that_stops_its_mechanism(headline, check, passes, tmp_path):

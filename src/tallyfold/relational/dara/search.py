@@ -33,7 +33,7 @@ class SeededClustering(Clustering):
     components: np.ndarray
     reach: float
     seeds: np.ndarray
-    cap: int  # The most clusters that the search was allowed.
+    cap: int | None  # What `max_clusters` came to.
 
     def cosines(self, near: np.ndarray) -> np.ndarray:
         dots = group_sums(near, self.components, len(self.lengths))
@@ -76,7 +76,8 @@ def search_clusters(
     crossover = checks.between("crossover", crossover, 0, 1)
     mutation = checks.between("mutation", mutation, 0, 1)
     bits = len(components)
-    most = min(_most_clusters(max_clusters, len(components.labels)), bits)
+    cap = _cap(max_clusters, len(components.labels))
+    most = min(cap or bits, bits)
     least = min(2, most)  # DBI needs two clusters.
     random = np.random.default_rng(seed)
 
@@ -114,7 +115,7 @@ def search_clusters(
         components.labels,
         components.reach,
         seeds,
-        most,
+        cap,
     )
 
 
@@ -128,9 +129,9 @@ def _swapped(chromosome: np.ndarray, size: int, random: np.random.Generator) -> 
     return copies
 
 
-def _most_clusters(max_clusters: int | str | None, records: int) -> int:
+def _cap(max_clusters: int | str | None, records: int) -> int | None:
     if max_clusters is None:
-        return records
+        return None
     if max_clusters == "sqrt":
         return ceil(sqrt(records))
     return checks.whole("max_clusters", max_clusters, 2, other=', "sqrt" or None')

@@ -56,10 +56,21 @@ class Vectors:
 
 
 class Fold:
-    """Training and test records, by position in `data`, and the work that methods share."""
+    """Training and test records, by position in `data`, and the work that methods share.
 
-    def __init__(self, data: DataSet, train: np.ndarray, test: np.ndarray, seed: int) -> None:
+    On a fold that is `controlled`, a search is also compared with random chromosomes.
+    """
+
+    def __init__(
+        self,
+        data: DataSet,
+        train: np.ndarray,
+        test: np.ndarray,
+        seed: int,
+        controlled: bool = False,
+    ) -> None:
         self.data, self.train, self.test, self.seed = data, train, test, seed
+        self.controlled = controlled
         self._latest: tuple[list[object], Vectors] | None = None
 
     @cached_property

@@ -18,6 +18,9 @@ from tallyfold.study.dara.plan import AS_SLIDES, HELD_OUT, ONCE, Evaluation, Set
 from tallyfold.study.rows import Row
 
 MAX_LEAVE_ONE_OUT = 1_000  # Records. Beyond it, the folds take its place.
+# The random control costs as much as the search, so only this many folds have it. The fit of all
+# records has none: cells would then be chosen by the luck of the very fit that is scored.
+CONTROLLED_FOLDS = 3
 
 
 class Repeat:
@@ -32,7 +35,8 @@ class Repeat:
             )
         splits = StratifiedKFold(folds, shuffle=True, random_state=seed)
         self.folds = [
-            Fold(data, train, test, seed) for train, test in splits.split(data.target, data.classes)
+            Fold(data, train, test, seed, controlled=number < CONTROLLED_FOLDS)
+            for number, (train, test) in enumerate(splits.split(data.target, data.classes))
         ]
         self.whole = Fold(data, np.arange(len(data.classes)), np.arange(0), seed)
         # Shuffled within each fold, so that the same folds are stratified for these labels too.

@@ -19,7 +19,6 @@ from tallyfold.study.meta_arm.runs import (
     HYBRIDS,
     LITERAL,
     MERGING,
-    Contrast,
     Place,
     Runs,
 )
@@ -27,7 +26,7 @@ from tallyfold.study.report.findings import Claim, Verdict
 from tallyfold.study.report.wording import counted, listed
 
 ENOUGH = 0.9  # The share of tests that must agree, either way, for a plain verdict.
-_CLEARER = 0.1  # A condition is named if the claim holds this much more often under it.
+_CLEARER = 0.05  # A condition is named if the claim holds this much more often under it.
 _SETTINGS = {
     "skew": "a skew of {}",
     "support": "a support of {}",
@@ -45,6 +44,7 @@ class Trial(NamedTuple):
     could_hold: bool
     holds: bool
     ratio: float  # Of the algorithm's measure to its rival's.
+    rival: str = ""
 
 
 class Question(NamedTuple):
@@ -62,8 +62,6 @@ class Question(NamedTuple):
 
 
 def verdict(held: int, tests: int) -> Verdict:
-    if not tests:
-        return Verdict.UNDECIDED
     if held / tests >= ENOUGH:
         return Verdict.REPRODUCED
     return Verdict.NOT_REPRODUCED if (tests - held) / tests >= ENOUGH else Verdict.IN_PART
@@ -108,7 +106,7 @@ def own_questions(runs: Runs) -> Iterator[Question]:
         ):
             trials = _against(runs, measure, [name], [BENCH_MARK, *MERGING])
             text = f"{runs.labels[name]} {does} the thesis's algorithms."
-            yield Question("", text, "", trials, "It won", "needing {ratio} as much there", [table])
+            yield Question("", text, "", trials, "It won", "needing {ratio} as much", [table])
 
 
 def claim(runs: Runs, question: Question) -> Claim:
@@ -121,44 +119,47 @@ def claim(runs: Runs, question: Question) -> Claim:
     held = [trial for trial in trials if trial.holds]
     if not trials:
         return judged(Verdict.UNDECIDED, f"The grid has no {question.points}.")
-    finding = f"{question.happened} at {len(held) / len(trials):.0%} of the {question.points}"
+    pairs = pd.DataFrame(trials).groupby(["algorithm", "rival"]).holds
+    low, high = (f"{share:.0%}" for share in pairs.mean().agg(["min", "max"]))
+    shares = low if low == high else f"{low} to {high}"
+    finding = f"{question.happened} at {shares} of the {question.points}"
     above = sum(round(trial.ratio, 9) > 1 for trial in trials)
     if held and question.effect:
-        finding += f", {question.effect.format(ratio=_mean_ratio(held))}"
-        finding += " and nowhere more" * (held != trials and not above)
-    if len(held) / len(trials) < ENOUGH and (condition := _condition(runs, trials)):
-        finding += f"; at {condition[1]:.0%} of those with {condition[0]}"
+        finding += f", {question.effect.format(ratio=_mean_ratio(held))} there"
+        finding += ", and at worst tied elsewhere" * (held != trials and not above)
+    # The thesis makes each claim of every algorithm that it names, so each must bear it out.
+    verdicts = set(map(verdict, pairs.sum(), pairs.size()))
+    overall = verdicts.pop() if len(verdicts) == 1 else Verdict.IN_PART
+    if overall != Verdict.REPRODUCED and (condition := _condition(runs, trials)):
+        finding += f"; it holds in {condition[1]:.0%} of the tests with {condition[0]}"
     counts = [f"It holds in {len(held)} of {counted(len(trials), 'test')}, one per point and pair."]
     if question.effect:
         counts[0] += f" The ratio is above 1 in {above}, and {_mean_ratio(trials)} over all."
     if idle := len(question.trials) - len(trials):
         counts.append(f"{counted(idle, 'more test')} decided nothing, as the claim could not hold.")
-    return judged(verdict(len(held), len(trials)), f"{finding}.", [*counts, *question.more])
+    return judged(overall, f"{finding}.", [*counts, *question.more])
 
 
 def _mean_ratio(trials: Sequence[Trial]) -> str:
     return f"{math.exp(np.mean(np.log([trial.ratio for trial in trials]))):,.2f}"
 
 
-def _trials(name: str, contrast: Contrast) -> list[Trial]:
-    return [
-        Trial(name, place, True, test.significant, math.exp(-test.mean))
-        for place, test in contrast.at.items()
-    ]
-
-
 def _against(runs: Runs, measure: str, names: Sequence[str], rivals: Sequence[str]) -> list[Trial]:
     return [
-        trial
+        Trial(name, place, True, test.significant, math.exp(-test.mean), rival)
         for name in names
         for rival in rivals
-        for trial in _trials(name, runs.contrast(measure, name, rival))
+        for place, test in runs.contrast(measure, name, rival).at.items()
     ]
 
 
 def _everywhere(runs: Runs, condition: np.ndarray) -> set[Place]:
     """The points at which a condition holds on the data of every seed."""
     return {place for place, row in zip(runs.places, condition, strict=True) if row.all()}
+
+
+def _list_evidence(runs: Runs) -> list[str]:
+    return ["verdicts", "rtd_ratios", "traffic_tests"] + ["real_traffic"] * bool(len(runs.real))
 
 
 def _on_real_data(runs: Runs, names: Sequence[str]) -> Iterator[str]:
@@ -188,9 +189,9 @@ def _shorter_lists(runs: Runs) -> Question:
         "Apriori meta ARM puts fewer itemsets on return-to-data lists than Brute Force does.",
         "Section 5.4.4",
         [trial._replace(could_hold=trial.place in could) for trial in trials],
-        "Apriori's lists were shorter",
+        "Skipping candidates that no site holds, Apriori had shorter lists",
         "with {ratio} of Brute Force's entries",
-        ["verdicts", "rtd_ratios", "traffic_tests", "real_traffic"],
+        _list_evidence(runs),
         "points where the sites disagree on what is frequent",
         more,
     )
@@ -246,7 +247,7 @@ def _hybrids(runs: Runs) -> Question:
         trials,
         "They had both",
         "with {ratio} of Brute Force's entries",
-        ["verdicts", "rtd_ratios", "traffic_tests", "real_traffic"],
+        _list_evidence(runs),
         "points where their first levels have something to prune",
         list(_on_real_data(runs, HYBRIDS)),
     )

@@ -57,7 +57,8 @@ def figures(runs: Runs) -> Iterator[CaptionedFigure]:
     if crossed(runs.settings, runs.settings["generators"][0]):
         if BRUTE_FORCE in runs.labels:
             yield rtd_ratios(runs)
-        yield winners(runs)
+        if len(runs.thesis) > 1:
+            yield winners(runs)
     yield CaptionedFigure(
         "overview",
         "Speed against the bench mark",

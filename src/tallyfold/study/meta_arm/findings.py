@@ -9,7 +9,7 @@ from tallyfold.study.meta_arm.grid import CROSSED, sweeps
 from tallyfold.study.meta_arm.outputs import HEADLINE
 from tallyfold.study.meta_arm.runs import APRIORI, GENERATORS, LITERAL, Runs
 from tallyfold.study.meta_arm.tables import tables
-from tallyfold.study.report.findings import Choice, Findings, Provenance, Verdict
+from tallyfold.study.report.findings import Choice, Findings, Provenance
 from tallyfold.study.report.wording import counted, listed, number_of_tests, tally
 from tallyfold.study.rows import read_runs
 
@@ -29,8 +29,6 @@ def main(job: Job) -> None:
     additions = [claim(runs, question) for question in own_questions(runs)]
     described = list(tables(runs, questions))
     conclusion = [tally(claims, "the thesis's")]
-    if any(each.verdict == Verdict.IN_PART for each in claims):
-        conclusion.append("Where a claim holds in part, its verdict says on what kind of data.")
     Findings(
         title="Meta ARM",
         citation=CITATION,
@@ -94,8 +92,9 @@ def choices(settings: Mapping[str, Any], runs: Runs) -> list[Choice]:
         ),
         Choice(
             "When is a claim reproduced?",
-            f"When it holds in at least {ENOUGH:.0%} of the tests in which it could. If it fails "
-            "in as many it is not reproduced, and otherwise it is reproduced in part.",
+            f"When it holds at {ENOUGH:.0%} or more of the points at which it could, for "
+            "each algorithm that it names. If it fails at as many it is not reproduced, and "
+            "otherwise it is reproduced in part.",
             "The thesis makes its claims without conditions, but a strict test can miss a real "
             "effect at a few points.",
         ),

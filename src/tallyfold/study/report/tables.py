@@ -122,8 +122,16 @@ def to_tabular(table: Table) -> str:
             lines.append(
                 rf"\multicolumn{{{len(kinds)}}}{{@{{}}l@{{}}}}{{\itshape {latex_text(heading)}}} \\"
             )
-        lines += [" & ".join(map(_latex_cell, row)) + r" \\" for row in rows]
+        lines += [_latex_row(row) + r" \\" for row in rows]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"]) + "\n"
+
+
+def _latex_row(row: list[Cell]) -> str:
+    first, *rest = map(_latex_cell, row)
+    # Words such as "not run" stand once, since in every cell they would widen the table.
+    if rest[1:] and len(set(rest)) == 1 and rest[0][:1].isalpha():
+        rest = [rf"\multicolumn{{{len(rest)}}}{{c}}{{{rest[0]}}}"]
+    return " & ".join([first, *rest])
 
 
 def _latex_cell(cell: Cell) -> str:

@@ -97,9 +97,10 @@ def added_claims(scores: Scores, swapped: Table, added: Table) -> Iterator[Claim
 def _claim(
     scores: Scores, text: str, opening: str, rows: list[Row], test: str, table: str
 ) -> Claim:
-    rows = [row for row in rows if row["data"] in scores.public and test in row]
+    rows = [row for row in rows if row["data"] in scores.public and row.get("n", 0) > 1]
     if not rows:
-        return Claim(text, "", Verdict.NOT_RUN, "No public data set has the runs.", [], [table])
+        finding = "It needs runs with two seeds on a public data set."
+        return Claim(text, "", Verdict.NOT_RUN, finding, [], [table])
     holds, gains = sum(row[test] == "●" for row in rows), [row["difference"] for row in rows]
     verdict = Verdict.REPRODUCED if holds == len(rows) else Verdict.IN_PART
     if not holds:

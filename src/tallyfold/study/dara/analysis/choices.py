@@ -82,13 +82,13 @@ def _gaps(config: Mapping[str, Any]) -> Iterator[Choice]:
     yield Choice(
         "Is the clustering redone for each test record?",
         "Both ways are run: cluster once, and held-out.",
-        "The slides describe one clustering and then leave-one-out. SSGA-DARA reads labels, so "
-        "that lets a test label shape its own feature.",
+        "The slides say only leave-one-out, and we read that as following one clustering. "
+        "SSGA-DARA reads labels, so a test label can then shape its own feature.",
     )
     if any(name.startswith("mutagenesis") for name in config["data"]):
         yield Choice(
             "What is a Mutagenesis row?",
-            "A bond with both its atoms, in either order. B3's logP and LUMO go straight to J48.",
+            "A bond with both its atoms, in either order. B3's logP and LUMO are not clustered.",
             "One table then holds all of a molecule's graph. Those two describe the molecule.",
         )
     yield Choice(

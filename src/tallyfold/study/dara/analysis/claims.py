@@ -21,6 +21,7 @@ from tallyfold.study.report.findings import Claim, Verdict
 from tallyfold.study.report.wording import counted, listed
 
 _SUPERVISED = ("vectors_differ", "labels_purify", "ssga_beats_random")
+_LEARNED = 1  # Points above the majority class, beyond which a rival has learned something.
 
 
 class Tally(NamedTuple):
@@ -162,8 +163,8 @@ def _verdict(as_slides: Support, held_out: Support, best_share: float) -> Verdic
         return Verdict.IN_PART
     if as_slides:
         return Verdict.ONLY_LEAKING if as_slides == Support.FULL else Verdict.PART_LEAKING
-    # If it holds in most cells but no test passes, there were too few seeds to tell.
-    return Verdict.UNDECIDED if best_share > 0.5 else Verdict.NOT_REPRODUCED
+    # If it holds in half the cells but no test passes, there were too few seeds to tell.
+    return Verdict.UNDECIDED if best_share >= 0.5 else Verdict.NOT_REPRODUCED
 
 
 def _support(
@@ -195,7 +196,10 @@ def _parts(
     for data, some in cells.groupby("data", sort=False):
         yield f"on {data}", hypothesis, some
     for other in hypothesis.others if len(hypothesis.others) > 1 else ():
-        yield f"against {scores.labels[other]} alone", replace(hypothesis, others=[other]), cells
+        # Beating a rival that has learned nothing shows no more than beating the majority class.
+        idle = other not in SLIDES_METHODS and cells[other] <= cells.majority + _LEARNED
+        some = cells if idle is False else cells[~idle]
+        yield f"against {scores.labels[other]} alone", replace(hypothesis, others=[other]), some
     for choice in value_labels(scores.config):
         for value, some in cells.groupby(choice):
             yield f"where {CHOICES[choice][0]} is {value}", hypothesis, some

@@ -31,7 +31,8 @@ def specification_curve(cells: pd.DataFrame, config: Config) -> CaptionedFigure:
     caption = (
         "SSGA-DARA's accuracy less the better of GA-DARA's and K-DARA's. Each column is one "
         "reading, with a mark for each data set, and its choices below. Above zero, SSGA-DARA "
-        "leads both. A cell that fails a mechanism check decides nothing."
+        "leads both. A cell decides the claim only if its vectors differ, its labels purify the "
+        "clusters and its search beats random chromosomes. It may end on the cap on K."
     )
     return CaptionedFigure("specification_curve", "Specification curve", caption, figure)
 
@@ -45,7 +46,7 @@ def _effects(ax: Axes, cells: pd.DataFrame, evaluation: Evaluation) -> None:
         "o",
         ms=2.6,
         color=VERMILION,
-        label="Passes the checks",
+        label="Decides",
     )
     ax.plot(
         cells.place[~decides],
@@ -54,7 +55,7 @@ def _effects(ax: Axes, cells: pd.DataFrame, evaluation: Evaluation) -> None:
         ms=2.6,
         mew=0.6,
         color=GREY,
-        label="Fails a check",
+        label="A mechanism did not act",
     )
     ax.plot(effect.groupby(cells.place).mean(), color=BLACK, label="Mean over the data sets")
     ax.set_ylabel("Lead (points)")

@@ -7,9 +7,9 @@ import pandas as pd
 from tallyfold.study.dara.analysis import additions, claims, outputs, reading_tables, tables
 from tallyfold.study.dara.analysis.choices import choices, follows_rules
 from tallyfold.study.dara.analysis.mechanisms import mechanisms
-from tallyfold.study.dara.analysis.readings import reading_cells
+from tallyfold.study.dara.analysis.readings import reading_cells, value_labels
 from tallyfold.study.dara.analysis.scores import Scores
-from tallyfold.study.dara.plan import AS_SLIDES, BASELINE, HELD_OUT
+from tallyfold.study.dara.plan import AS_SLIDES, BASELINE, HELD_OUT, Config
 from tallyfold.study.job import Job, run
 from tallyfold.study.report.findings import Findings, Provenance, Table
 from tallyfold.study.report.wording import counted, number_of_tests, tally
@@ -48,12 +48,10 @@ def findings(scores: Scores, provenance: Provenance) -> Findings:
         title="DARA",
         citation=CITATION,
         summary=(
-            "DARA summarises a record's related rows as one cluster, and gives that to a decision "
-            "tree. The slides leave many settings open, so each claim is judged over "
-            f"{counted(cells.reading.nunique(), 'reading')} of them, drawn at random. A cell is "
-            "one reading on one data set. It runs under the slides' protocol, which clusters all "
-            "records once and so lets test labels leak into SSGA-DARA's clusters, and held-out, "
-            "which does not."
+            "DARA summarises a record's related rows as one cluster, and classifies by that. "
+            f"{_readings_sentence(config, cells)} As we read them, the slides cluster all records "
+            "once. That is “the slides' protocol” below, and it lets test labels leak into "
+            "SSGA-DARA's clusters. The held-out protocol does not."
         ),
         seeds=f"0 to {config['seeds'] - 1}",
         claims=judged,
@@ -69,13 +67,24 @@ def findings(scores: Scores, provenance: Provenance) -> Findings:
     )
 
 
+def _readings_sentence(config: Config, cells: pd.DataFrame) -> str:
+    if cells.empty:
+        return "No reading of the slides was run, so their claims are not judged."
+    readings = counted(cells.reading.nunique(), "reading")
+    what = "of the settings that the slides leave open, drawn at random"
+    if not value_labels(config):
+        what = "with the same settings, as the config leaves no choice open"
+    return f"Each claim is judged over {readings} {what}. A cell is one reading on one data set."
+
+
 def _caveats(scores: Scores) -> Iterator[str]:
     if follows_rules(scores.config["headline"]):
         yield (
             "The headline setting of Tables 1 and 2 follows rules that read no accuracy. They were "
-            "made after a first run, in which equal weights had left the labels no say. No verdict "
-            "rests on that one setting."
+            "made after a first run, in which equal weights had left the labels no say."
         )
+    if scores.config["seeds"] < 10:
+        yield "With fewer than 10 seeds, the tests have little power."
     mutagenesis = [data for data in scores.public if data.startswith("Mutagenesis")]
     if len(mutagenesis) > 1:
         yield (

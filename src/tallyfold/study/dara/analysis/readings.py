@@ -17,7 +17,7 @@ CHOICES = {
     "bins": ("the number of bins", "Bins"),
     "binning": ("the kind of bins", "Binning"),
     "fitness": ("the fitness", "Fitness"),
-    "max_clusters": ("the cap on K", "Cap on K"),
+    "max_clusters": ("our cap on K", "Cap on K"),
     "scale": ("the scale", "Scale"),
     "linking": ("the linking", "Linking"),
     "initial": ("the initial population", "Initial population"),
@@ -66,10 +66,14 @@ def reading_cells(scores: Scores, checked: Mapping[tuple[str, int], Row]) -> pd.
                 rows.append(row | _accuracies(scores, data, number, seed))
                 rows[-1] |= checked.get((data, number), {})
     known = [column(method, each) for each in PROTOCOLS for method in SLIDES_METHODS]
-    always = ["reading", "data", "own", "seed", *CHOICES, *known, *scores.methods(BASELINE)]
+    always = ["reading", "data", "own", "seed", *CHOICES, *known, *_unread(scores)]
     cells = pd.DataFrame(rows)
     cells = cells.reindex(columns=list(dict.fromkeys([*always, *cells.columns, *CHECKS])))
     return cells.astype({"own": bool})
+
+
+def _unread(scores: Scores) -> list[str]:
+    return [*scores.methods(BASELINE), "majority"]
 
 
 def _accuracies(scores: Scores, data: str, reading: int, seed: int) -> Row:
@@ -78,7 +82,7 @@ def _accuracies(scores: Scores, data: str, reading: int, seed: int) -> Row:
         for each in PROTOCOLS
         for method in SLIDES_METHODS
     }
-    for method in scores.methods(BASELINE):
+    for method in _unread(scores):
         by_seed = scores.accuracy(data, method, HELD_OUT)
         row[method] = by_seed.get(seed, by_seed.mean())  # It may have been run on fewer seeds.
     return row

@@ -1,5 +1,6 @@
 """The headline's tables: the slides' two, and the audit that goes with them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import product
@@ -79,6 +80,7 @@ def accuracy(scores: Scores, checked: Checked, name: str, evaluation: Evaluation
         row |= {f"{method}_sd": by_seed[method].std() for method in NAMES}
         row |= {f"{method}_seeds": len(by_seed[method]) for method in NAMES}
         rows.append(row | about(scores, data) | {"marks": marks(checked.get((data, 0), {}))})
+    values_of_k = len(scores.config["headline"]["k_values"])
     # One seed has no standard deviation.
     repeated = {m: any(row[f"{m}_seeds"] not in (0, 1) for row in rows) for m in NAMES}
     spread = {m: f" ({{{m}_sd:.1f}})" * repeated[m] for m in NAMES}
@@ -86,8 +88,10 @@ def accuracy(scores: Scores, checked: Checked, name: str, evaluation: Evaluation
         name,
         f"Accuracy of the three methods: {PROTOCOLS[evaluation].lower()}",
         f"{_how(scores, evaluation)} Mean percent correct over "
-        f"{counted(scores.config['seeds'], 'seed')}, with the standard deviation. K-DARA is the "
-        f"mean over {counted(len(scores.config['headline']['k_values']), 'value')} of K.",
+        f"{counted(scores.config['seeds'], 'seed')}"
+        f"{', with the standard deviation' * any(repeated.values())}."
+        + f" K-DARA is the mean over {counted(values_of_k, 'value')} of K."
+        * ("k" in scores.labels),
         [
             Column("Data", "{short} {marks}", left=True),
             *(Column(title, f"{{{m}:.1f}}{spread[m]}", ranked=True) for m, title in NAMES.items()),
@@ -118,7 +122,7 @@ def _accuracy_notes(scores: Scores, evaluation: Evaluation, rows: list[Row]) -> 
     ]:
         notes.append(
             f"Leave-one-out is over {_LARGE_BIAS} points below folds for {listed(biased)}: leaving "
-            "a record out of a balanced leaf tips the leaf against it."
+            "a record out of an evenly mixed group tips the group against it."
         )
     return notes
 
@@ -240,7 +244,7 @@ def differences(scores: Scores) -> Table:
         "interval over seeds. ● marks an interval above zero.",
         [
             Column("Pair", "{pair}", left=True),
-            Column("Cluster once", shown.format("once")),
+            Column("Cluster once, leave-one-out", shown.format("once")),
             Column("Held-out", shown.format("held_out")),
         ],
         rows,
@@ -275,7 +279,7 @@ def baselines(scores: Scores) -> Table:
     }
     recorded = [explained[method] for method in others if method in _RECORDED]
     ours = [explained[m] for m in others if m in explained and m not in _RECORDED]
-    notes = [" ".join(["* Recorded from Weka on these folds.", *recorded])] if recorded else []
+    notes = [" ".join(["* Predictions recorded from Weka.", *recorded])] if recorded else []
     notes += [" ".join([*ours, "Each is given to J48."])] if ours else []
     return Table(
         "baselines",
@@ -298,18 +302,20 @@ def baselines(scores: Scores) -> Table:
 
 def mechanisms(scores: Scores, checked: Checked) -> Table:
     rows = [about(scores, data) | checked.get((data, 0), {}) for data in scores.data]
+    for row, method in product(rows, ("ga", "ssga")):
+        row[f"{method}_gain"] = 100 * (row.get(f"{method}_to_random", math.nan) - 1)
     return Table(
         "mechanisms",
         "Whether each mechanism acted under the headline",
         "Shared: the records that share a weighted term with another. Impurity: the Gini index of "
-        "the training clusters. Gain: the search's best fitness over the best of as many random "
-        "chromosomes. Cap: the searches that ended on the cap on K.",
+        "the training clusters. Gain: by what percent the search ends fitter than the best of as "
+        "many random chromosomes. Cap: the searches that ended on the cap on K.",
         [
             DATA,
             Column("p", "{p_used}"),
             Column("Shared", "{comparable:.0%}"),
             Column("Impurity GA/SSGA", "{ga_impurity:.2f}/{ssga_impurity:.2f}"),
-            Column("Gain GA/SSGA", "{ga_to_random:.2f}/{ssga_to_random:.2f}"),
+            Column("Gain GA/SSGA", "{ga_gain:+.1f}/{ssga_gain:+.1f}"),
             Column("Cap", "{on_cap:.0%}"),
         ],
         rows,

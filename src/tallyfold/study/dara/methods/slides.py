@@ -31,7 +31,7 @@ def ga_dara(
     """GA-DARA, or with classes SSGA-DARA."""
     found = searched(fold, classes, setting, search)
     facts = {"on_cap": float(found.n_clusters == found.cap), "best_fitness": found.history[-1]}
-    if not len(fold.test):  # The control costs as much as the search, so only this fit has it.
+    if fold.controlled:
         facts["random_fitness"] = searched(fold, classes, setting, "random").history[-1]
     return [_with_cluster(fold, setting, found, **facts)]
 
