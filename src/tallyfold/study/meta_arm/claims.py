@@ -6,6 +6,7 @@ frequent, for example, a first Apriori level has nothing to prune, whatever its 
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,6 @@ class Trial(NamedTuple):
     could_hold: bool
     holds: bool
     ratio: float  # Of the algorithm's measure to its rival's.
-    rival: str = ""
 
 
 class Question(NamedTuple):
@@ -105,8 +105,10 @@ def own_questions(runs: Runs) -> Iterator[Question]:
             ("slow_seconds", "takes less time on the modelled slow link than", "added_time"),
         ):
             trials = _against(runs, measure, [name], [BENCH_MARK, *MERGING])
-            text = f"{runs.labels[name]} {does} the thesis's algorithms."
-            yield Question("", text, "", trials, "It won", "needing {ratio} as much", [table])
+            text = f"{runs.labels[name]} {does} all the thesis's algorithms."
+            yield Question(
+                "", text, "", trials, "It won", "needing {ratio} of the next best", [table]
+            )
 
 
 def claim(runs: Runs, question: Question) -> Claim:
@@ -119,8 +121,8 @@ def claim(runs: Runs, question: Question) -> Claim:
     held = [trial for trial in trials if trial.holds]
     if not trials:
         return judged(Verdict.UNDECIDED, f"The grid has no {question.points}.")
-    pairs = pd.DataFrame(trials).groupby(["algorithm", "rival"]).holds
-    low, high = (f"{share:.0%}" for share in pairs.mean().agg(["min", "max"]))
+    each = pd.DataFrame(trials).groupby("algorithm").holds
+    low, high = (f"{share:.0%}" for share in each.mean().agg(["min", "max"]))
     shares = low if low == high else f"{low} to {high}"
     finding = f"{question.happened} at {shares} of the {question.points}"
     above = sum(round(trial.ratio, 9) > 1 for trial in trials)
@@ -128,11 +130,13 @@ def claim(runs: Runs, question: Question) -> Claim:
         finding += f", {question.effect.format(ratio=_mean_ratio(held))} there"
         finding += ", and at worst tied elsewhere" * (held != trials and not above)
     # The thesis makes each claim of every algorithm that it names, so each must bear it out.
-    verdicts = set(map(verdict, pairs.sum(), pairs.size()))
+    verdicts = set(map(verdict, each.sum(), each.size()))
     overall = verdicts.pop() if len(verdicts) == 1 else Verdict.IN_PART
     if overall != Verdict.REPRODUCED and (condition := _condition(runs, trials)):
         finding += f"; it holds in {condition[1]:.0%} of the tests with {condition[0]}"
-    counts = [f"It holds in {len(held)} of {counted(len(trials), 'test')}, one per point and pair."]
+    counts = [
+        f"It holds in {len(held)} of {counted(len(trials), 'test')}, one per point and merge."
+    ]
     if question.effect:
         counts[0] += f" The ratio is above 1 in {above}, and {_mean_ratio(trials)} over all."
     if idle := len(question.trials) - len(trials):
@@ -145,12 +149,14 @@ def _mean_ratio(trials: Sequence[Trial]) -> str:
 
 
 def _against(runs: Runs, measure: str, names: Sequence[str], rivals: Sequence[str]) -> list[Trial]:
-    return [
-        Trial(name, place, True, test.significant, math.exp(-test.mean), rival)
-        for name in names
-        for rival in rivals
-        for place, test in runs.contrast(measure, name, rival).at.items()
-    ]
+    """A merge holds at a point if it is below every rival. Its ratio is to the best of them."""
+    trials = []
+    for name, place in product(names, runs.places):
+        contrasts = (runs.contrast(measure, name, rival).at for rival in rivals)
+        if tests := [at[place] for at in contrasts if place in at]:
+            ratio = math.exp(-min(test.mean for test in tests))
+            trials.append(Trial(name, place, True, all(test.significant for test in tests), ratio))
+    return trials
 
 
 def _everywhere(runs: Runs, condition: np.ndarray) -> set[Place]:
@@ -269,7 +275,7 @@ def _condition(runs: Runs, trials: Sequence[Trial]) -> tuple[str, float] | None:
             break
         words.append(best)
         kept = kept[candidates[best]]
-    return (listed(words), kept.holds.mean()) if words else None
+    return (listed(words), kept.holds.mean()) if words and kept.holds.mean() > 0.5 else None
 
 
 def _conditions(points: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:

@@ -100,6 +100,12 @@ def _caveats(scores: Scores) -> Iterator[str]:
             "The slides name no rival learners. Those here are ours, and are always scored "
             "held-out, even where SSGA-DARA is scored under the slides' protocol."
         )
+    if scores.methods(BASELINE) and "majority" in scores.labels:
+        yield (
+            "A lead over one rival supports claim 3 in part only where that rival beats the "
+            "majority class. This rule was made after a run in which leads over rivals that "
+            "had learned nothing were its only support."
+        )
 
 
 def _conclusion(scores: Scores, cells: pd.DataFrame, leak: Table) -> Iterator[str]:
