@@ -18,6 +18,7 @@ BENCHMARK_FINDINGS_SETTINGS = {
 }
 PEERS = (ROOT / "benchmarks/peers.txt").read_text().splitlines()
 # The benchmarks are not installed, so Python must be told where they are.
+BENCHMARK_ENVIRONMENT = "../workflow/envs/tallyfold.yaml"  # From this folder.
 WITH_BENCHMARKS = "PYTHONPATH={params.root:q} "
 
 
@@ -29,7 +30,7 @@ rule install_peers:
         f"{LOGS}/benchmark/install.log",
     localrule: True
     conda:
-        "../workflow/envs/tallyfold.yaml"
+        BENCHMARK_ENVIRONMENT
     threads: 1
     resources:
         mem_mb=1000,
@@ -56,7 +57,7 @@ rule benchmark_runs:
     wildcard_constraints:
         work=one_of(BENCHMARK["works"]),
     conda:
-        "../workflow/envs/tallyfold.yaml"
+        BENCHMARK_ENVIRONMENT
     threads: every_core
     resources:
         mem_mb=16000,
@@ -79,7 +80,7 @@ rule benchmark_findings:
     log:
         f"{LOGS}/benchmark/findings.log",
     conda:
-        "../workflow/envs/tallyfold.yaml"
+        BENCHMARK_ENVIRONMENT
     threads: 1
     resources:
         mem_mb=600,
@@ -102,6 +103,8 @@ use rule dara_tables as benchmark with:
         ),
     log:
         f"{LOGS}/benchmark/tables.log",
+    conda:
+        BENCHMARK_ENVIRONMENT
     params:
         settings=as_json(lambda wildcards: BENCHMARK_FINDINGS_SETTINGS),
         files=files,

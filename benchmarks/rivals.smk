@@ -16,7 +16,7 @@ rule record_rival:
         method=one_of(RIVALS),
         folds="[0-9]+",
     conda:
-        "../workflow/envs/tallyfold.yaml"
+        BENCHMARK_ENVIRONMENT
     threads: 1
     resources:
         mem_mb=2000,
@@ -53,6 +53,6 @@ rule rivals:
         f"{LOGS}/rivals/join.log",
     localrule: True
     conda:
-        "../workflow/envs/tallyfold.yaml"
+        BENCHMARK_ENVIRONMENT
     shell:
         "awk 'NR == 1 || FNR > 1' {input:q} >{output:q} 2>{log:q} && wc -l {output:q} >>{log:q}"

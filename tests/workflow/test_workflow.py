@@ -248,6 +248,14 @@ def test_the_benchmark_is_a_target_of_a_checkout(tmp_path):
     assert jobs_in(run([*SNAKEMAKE, "benchmark", "--dry-run"], tmp_path))["benchmark_runs"] == 10
 
 
+def test_every_rule_names_an_environment_file_that_exists(tmp_path):
+    """Snakemake would notice only once the job had finished."""
+    named = "Path(str(r.basedir), r.conda_env) for r in workflow.rules if r.conda_env"
+    check = f"print({{path.exists() for path in ({named})}})"
+    (tmp_path / "Snakefile").write_text(f'include: "{ROOT / "Snakefile"}"\n{check}\n')
+    assert "{True}" in run([*workflow_support.SNAKEMAKE, "--list-rules"], tmp_path)
+
+
 def test_a_job_runs_through_a_cluster_executor(tmp_path):
     cluster = [
         "--executor",

@@ -135,7 +135,7 @@ def _latex_row(row: list[Cell]) -> str:
 
 
 def _latex_cell(cell: Cell) -> str:
-    text = latex_text(re.sub(r"^-(?=\d)", "−", cell.text))
+    text = latex_text(re.sub(r"(^|(?<=\d/))-(?=\d)", "−", cell.text))
     return rf"{{\fontseries{{b}}\selectfont {text}}}" if cell.best else text
 
 
