@@ -21,7 +21,7 @@ def study_tables(
     data: DataSet, setting: Setting, methods: Sequence[str] = ("k", "ga", "ssga")
 ) -> Iterator[tuple[str, Summary]]:
     """Each method's tables of all the records, as J48 gets them under cluster-once with seed 0."""
-    whole = Fold(data, np.arange(len(data.classes)), np.arange(0), seed=0)
+    whole = Fold.whole(data, seed=0)
     for name in methods:
         method = METHODS[name]
         for summary in method.run(whole, data.classes if method.supervised else None, setting):

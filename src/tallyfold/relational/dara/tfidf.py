@@ -49,16 +49,18 @@ def comparable_share(counts: sparse.csr_array) -> float:
 
 def _learn_terms(
     records: Records, encoding: Encoding, p: int | str
-) -> tuple[float, Terms, sparse.csr_array]:
+) -> tuple[Terms, sparse.csr_array]:
     """For "auto", the smallest p at which most records are comparable, or else the best p."""
+    if not (isinstance(p, str) and p == "auto"):
+        terms = Terms(encoding, p)
+        return terms, terms.count(records, learn=True)
     tried = []
-    for width in _AUTO_WIDTHS if isinstance(p, str) and p == "auto" else [p]:
-        terms = Terms(encoding, width)
-        counts = terms.count(records, learn=True)
+    for width in _AUTO_WIDTHS:
+        terms, counts = _learn_terms(records, encoding, width)
         tried.append((comparable_share(counts), terms, counts))
         if tried[-1][0] > ENOUGH_COMPARABLE:
             break
-    return max(tried, key=lambda each: each[0])
+    return max(tried, key=lambda each: each[0])[1:]
 
 
 class VectorSpace:
@@ -81,7 +83,7 @@ class VectorSpace:
             raise InputError("There is nothing to cluster: give at least one table in children.")
         sample_size = checks.whole("sample_size", sample_size, 2, MAX_SAMPLE)
         encoding = encoding or Encoding(records, bins, binning)
-        self.comparable, self.terms, self.counts = _learn_terms(records, encoding, p)
+        self.terms, self.counts = _learn_terms(records, encoding, p)
         self.idf = inverse_document_frequency(self.counts)
         self.vectors = tf_idf(self.counts, self.idf)
         self.sample = np.arange(len(records))

@@ -18,8 +18,7 @@ def main(job: Job) -> None:
     data, _, origins = open_data(job)
     rows = []
     if data is not None:
-        whole = Fold(data, np.arange(len(data.classes)), np.arange(0), seed=0)
-        rows = record_map(whole, job.settings["headline"])
+        rows = record_map(Fold.whole(data, seed=0), job.settings["headline"])
     write_runs(job, [{"data": job.settings["title"]} | row for row in rows], origins)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from tallyfold.relational.dara.centres import Clustering
-from tallyfold.relational.dara.tfidf import VectorSpace
+from tallyfold.relational.dara.tfidf import VectorSpace, comparable_share
 from tallyfold.relational.data.records import Records
 from tallyfold.relational.j48 import columns as j48_columns
 from tallyfold.study.dara.datasets import DataSet
@@ -42,7 +42,7 @@ class Vectors:
         self.space = VectorSpace(
             fold.training, seed=fold.seed, **{key: setting[key] for key in SPACE}
         )
-        self.rows = self.space.vectors
+        self.rows, self.comparable = self.space.vectors, comparable_share(self.space.counts)
         if len(fold.test):
             held = self.space.transform(fold.data.records.take(fold.test))
             self.rows = sparse.vstack([self.rows, held], format="csr")
@@ -72,6 +72,11 @@ class Fold:
         self.data, self.train, self.test, self.seed = data, train, test, seed
         self.controlled = controlled
         self._latest: tuple[list[object], Vectors] | None = None
+
+    @classmethod
+    def whole(cls, data: DataSet, seed: int) -> "Fold":
+        """All the records for training, and none for testing."""
+        return cls(data, np.arange(len(data.classes)), np.arange(0), seed)
 
     @cached_property
     def training(self) -> Records:

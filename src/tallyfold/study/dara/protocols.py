@@ -38,7 +38,7 @@ class Repeat:
             Fold(data, train, test, seed, controlled=number < CONTROLLED_FOLDS)
             for number, (train, test) in enumerate(splits.split(data.target, data.classes))
         ]
-        self.whole = Fold(data, np.arange(len(data.classes)), np.arange(0), seed)
+        self.whole = Fold.whole(data, seed)
         # Shuffled within each fold, so that the same folds are stratified for these labels too.
         shuffled, random = data.classes.copy(), np.random.default_rng(seed)
         for fold in self.folds:

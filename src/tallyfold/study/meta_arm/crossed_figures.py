@@ -16,6 +16,7 @@ from tallyfold.study.meta_arm.runs import (
     HYBRIDS,
     MERGING,
     Runs,
+    spread,
 )
 from tallyfold.study.report.figures import BLACK, PAGE, CaptionedFigure, new_figure, style
 from tallyfold.study.statistics import confidence
@@ -57,14 +58,13 @@ def rtd_ratios(runs: Runs) -> CaptionedFigure:
             ax.axhline(1, color=style(BRUTE_FORCE)["color"], linewidth=0.8, label="Brute Force")
             for name, shift in zip(names, np.linspace(-0.03, 0.03, len(names)), strict=True):
                 logs = runs.logs("rtd_entries", name) - runs.logs("rtd_entries", BRUTE_FORCE)
-                found = map(runs.estimate, logs[places])
-                mean, low, high = np.exp([(each.mean, each.low, each.high) for each in found]).T
+                mean, bars = spread(map(runs.estimate, logs[places]))
                 look = style(name) | {
                     "label": runs.marked(name),
                     "markersize": 3.5,
                     "elinewidth": 0.6,
                 }
-                ax.errorbar(np.add(skews, shift), mean, [mean - low, high - mean], **look)
+                ax.errorbar(np.add(skews, shift), mean, bars, **look)
     for ax, (generator, items) in zip(panels[0], columns, strict=True):
         ax.set_title(f"{GENERATORS[generator]}\n{items:,} items")
     panels[0, 0].set_xticks(skews, [f"{skew:g}" for skew in skews])

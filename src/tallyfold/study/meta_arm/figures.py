@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator
 from tallyfold.study.job import Job, run
 from tallyfold.study.meta_arm.crossed_figures import rtd_ratios, winners
 from tallyfold.study.meta_arm.grid import crossed, points, sweeps
-from tallyfold.study.meta_arm.runs import BENCH_MARK, BRUTE_FORCE, GENERATORS, TIMES, Runs
+from tallyfold.study.meta_arm.runs import BENCH_MARK, BRUTE_FORCE, GENERATORS, TIMES, Runs, spread
 from tallyfold.study.report.figures import (
     COLUMN,
     CaptionedFigure,
@@ -23,7 +23,7 @@ from tallyfold.study.report.figures import (
     style,
 )
 from tallyfold.study.report.findings import Findings
-from tallyfold.study.statistics import Estimate, confidence
+from tallyfold.study.statistics import confidence
 
 _AXES = {
     "sources": "Sources",
@@ -78,12 +78,6 @@ def figures(runs: Runs) -> Iterator[CaptionedFigure]:
         )
 
 
-def _spread(estimates: list[Estimate], scale: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-    """Estimates of logarithms, as values and the lengths of their error bars."""
-    mean, low, high = scale * np.exp([(e.mean, e.low, e.high) for e in estimates]).T
-    return mean, np.array([mean - low, high - mean])
-
-
 def _overview(runs: Runs) -> Figure:
     names = [name for name in runs.thesis + runs.additions if name != BENCH_MARK]
     measures = ("merge_seconds", "total_seconds", "slow_seconds")
@@ -92,7 +86,7 @@ def _overview(runs: Runs) -> Figure:
     for axes, measure in zip(panels, measures, strict=True):
         axes.axvline(1, color="black", linewidth=0.8)
         for row, name in enumerate(names):
-            mean, bars = _spread([runs.contrast(measure, name, BENCH_MARK).overall])
+            mean, bars = spread([runs.contrast(measure, name, BENCH_MARK).overall])
             axes.errorbar(mean, [row], xerr=bars, markersize=5, **style(name))
         axes.set_yticks(range(len(names)), map(runs.marked, names))
         axes.set(xscale="log", ylim=(len(names) - 0.4, -0.6))
@@ -120,7 +114,7 @@ def _sweep(runs: Runs, key: str) -> Figure:
                 logs = runs.logs(measure, name)
                 logs = logs if measure in TIMES else logs - runs.logs(measure, BRUTE_FORCE)
                 estimates = list(map(runs.estimate, logs[places]))
-                mean, bars = _spread(estimates, 1e3 if measure in TIMES else 1)
+                mean, bars = spread(estimates, 1e3 if measure in TIMES else 1)
                 axes.plot(beside, mean, markersize=3.5, linewidth=0.9, **style(name))
                 # Left out of the axis limits, which a wide interval would otherwise set.
                 axes.add_collection(_bars(beside, mean, bars, name), autolim=False)

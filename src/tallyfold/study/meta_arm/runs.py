@@ -1,7 +1,7 @@
 """The tidy runs, and paired comparisons of two algorithms over the grid."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,6 +112,12 @@ class Runs:
     def marked(self, algorithm: str) -> str:
         """The label, with a dagger if the algorithm is not the thesis's."""
         return self.labels[algorithm] + ("" if algorithm in THESIS else " †")
+
+
+def spread(estimates: Iterable[Estimate], scale: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+    """Estimates of logarithms, as values and the lengths of their error bars."""
+    mean, low, high = scale * np.exp([(e.mean, e.low, e.high) for e in estimates]).T
+    return mean, np.array([mean - low, high - mean])
 
 
 def link_seconds(rounds: Any, sent: Any, round_trip_ms: float, megabits_per_second: float) -> Any:

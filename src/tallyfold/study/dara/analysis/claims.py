@@ -196,9 +196,10 @@ def _parts(
     for data, some in cells.groupby("data", sort=False):
         yield f"on {data}", hypothesis, some
     for other in hypothesis.others if len(hypothesis.others) > 1 else ():
-        # Beating a rival that has learned nothing shows no more than beating the majority class.
-        idle = other not in SLIDES_METHODS and cells[other] <= cells.majority + _LEARNED
-        some = cells if idle is False else cells[~idle]
+        some = cells
+        if other not in SLIDES_METHODS:
+            # Beating a rival that learned nothing shows no more than beating the majority class.
+            some = cells[~(cells[other] <= cells.majority + _LEARNED)]
         yield f"against {scores.labels[other]} alone", replace(hypothesis, others=[other]), some
     for choice in value_labels(scores.config):
         for value, some in cells.groupby(choice):

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tallyfold.study.dara import plan
 from tallyfold.study.dara.analysis.curve import specification_curve
-from tallyfold.study.dara.analysis.scores import PROTOCOLS, Scores
+from tallyfold.study.dara.analysis.scores import PROTOCOLS, Scores, percent_correct
 from tallyfold.study.dara.plan import HELD_OUT, PAPER, Evaluation
 from tallyfold.study.job import Job, run
 from tallyfold.study.report.figures import (
@@ -138,11 +138,6 @@ def leak(scores: Scores) -> CaptionedFigure:
     return CaptionedFigure("leak_by_data", "SSGA-DARA on shuffled labels", caption, figure)
 
 
-def _percent(rows: pd.DataFrame, by: str) -> pd.Series:
-    totals = rows.groupby(by)[["correct", "tested"]].sum()
-    return 100 * totals.correct / totals.tested
-
-
 def accuracy_by_k(scores: Scores) -> CaptionedFigure:
     done = scores.done
     done = done[
@@ -154,9 +149,9 @@ def accuracy_by_k(scores: Scores) -> CaptionedFigure:
             look: dict[str, Any] = style(method) | {"label": scores.labels[method]}
             rows = done[(done.data == data) & (done.method == method)]
             if rows.k.notna().any():
-                ax.plot(_percent(rows, "k"), markersize=3, **look)
+                ax.plot(percent_correct(rows, "k"), markersize=3, **look)
             else:
-                ax.plot(rows.clusters.mean(), _percent(rows, "data").mean(), **look)
+                ax.plot(rows.clusters.mean(), percent_correct(rows, "data").mean(), **look)
         if len(majority := scores.accuracy(data, "majority", HELD_OUT)):
             ax.axhline(majority.mean(), color=GREY, linestyle="dashed", label="Majority class")
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))

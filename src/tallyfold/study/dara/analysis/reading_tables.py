@@ -4,7 +4,7 @@ from itertools import product
 
 import pandas as pd
 
-from tallyfold.study.dara.analysis.claims import hypotheses
+from tallyfold.study.dara.analysis.claims import Hypothesis, hypotheses
 from tallyfold.study.dara.analysis.mechanisms import CHECKS
 from tallyfold.study.dara.analysis.readings import CHOICES, column, value_labels
 from tallyfold.study.dara.analysis.scores import PROTOCOLS, Scores
@@ -26,10 +26,10 @@ _EXPLAINED = (
 )
 
 
-def _tallied(scores: Scores, number: int, cells: pd.DataFrame) -> Row:
+def _tallied(hypothesis: Hypothesis, cells: pd.DataFrame) -> Row:
     row: Row = {"cells": len(cells)}
     for evaluation in PROTOCOLS:
-        tally = hypotheses(scores)[number].tally(cells, evaluation)
+        tally = hypothesis.tally(cells, evaluation)
         row |= {
             column(key, evaluation): getattr(tally, key) for key in ("holds", "share", "median")
         }
@@ -38,7 +38,7 @@ def _tallied(scores: Scores, number: int, cells: pd.DataFrame) -> Row:
 
 def verdicts(scores: Scores, cells: pd.DataFrame) -> Table:
     rows = [
-        {"claim": _CLAIMS[number], "counted": which} | _tallied(scores, number, some)
+        {"claim": _CLAIMS[number], "counted": which} | _tallied(each, some)
         for number, each in enumerate(hypotheses(scores))
         for which, some in (("checked", each.deciding(cells)), ("in all", each.compared(cells)))
         if len(each.compared(cells))
@@ -56,12 +56,13 @@ def verdicts(scores: Scores, cells: pd.DataFrame) -> Table:
 
 
 def choices(scores: Scores, cells: pd.DataFrame) -> Table:
-    compared = hypotheses(scores)[0].compared(cells)
+    first = hypotheses(scores)[0]
+    compared = first.compared(cells)
     groups = {
         name: (CHOICES[name][1], values) for name, values in value_labels(scores.config).items()
     }
     rows = [
-        {"choice": title, "value": value.removeprefix("Mutagenesis ")} | _tallied(scores, 0, some)
+        {"choice": title, "value": value.removeprefix("Mutagenesis ")} | _tallied(first, some)
         for name, (title, values) in (groups | {"data": ("Data", scores.public)}).items()
         for value in values
         if len(some := compared[compared[name] == value])

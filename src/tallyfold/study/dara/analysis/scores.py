@@ -49,8 +49,8 @@ class Scores:
         self.labels: dict[str, str] = methods.label.to_dict()
         self._roles: dict[str, str] = methods.role.to_dict()
         # K-DARA has a row for each K. Adding them up averages over K, as the slides do.
-        self._by_seed = _percent(done, [*_KEY, "seed"])
-        self._by_fold = _percent(done[done.reading == 0], [*_KEY, "seed", "fold"])
+        self._by_seed = _nested(done, [*_KEY, "seed"])
+        self._by_fold = _nested(done[done.reading == 0], [*_KEY, "seed", "fold"])
 
     def methods(self, *roles: str) -> list[str]:
         return [method for method, role in self._roles.items() if role in roles]
@@ -96,11 +96,15 @@ class Scores:
         return Comparison(self.tester.test(name, ours - theirs), corrected)
 
 
-def _percent(runs: pd.DataFrame, by: list[str]) -> dict[tuple[Any, ...], dict[Any, float]]:
-    """Accuracies by the columns of `_KEY`, and then by the rest of `by`."""
+def percent_correct(runs: pd.DataFrame, by: str | list[str]) -> pd.Series:
     totals = runs.groupby(by)[["correct", "tested"]].sum()
+    return 100 * totals.correct / totals.tested
+
+
+def _nested(runs: pd.DataFrame, by: list[str]) -> dict[tuple[Any, ...], dict[Any, float]]:
+    """Accuracies by the columns of `_KEY`, and then by the rest of `by`."""
     nested: dict[tuple[Any, ...], dict[Any, float]] = {}
-    for key, value in (100 * totals.correct / totals.tested).items():
+    for key, value in percent_correct(runs, by).items():
         rest = key[len(_KEY) :]
         nested.setdefault(key[: len(_KEY)], {})[rest if rest[1:] else rest[0]] = value
     return nested

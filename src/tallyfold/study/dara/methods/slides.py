@@ -51,7 +51,7 @@ def searched(
 
 def _with_cluster(fold: Fold, setting: Setting, clustering: Clustering, **facts: float) -> Summary:
     vectors, found = fold.vectors(setting), clustering.n_clusters
-    about = {"p_used": str(vectors.space.terms.p), "comparable": vectors.space.comparable}
+    about = {"p_used": str(vectors.space.terms.p), "comparable": vectors.comparable}
     cluster = Summary(vectors.assign(clustering)[:, None], [found], found, about | facts)
     return fold.own.beside(cluster)
 
